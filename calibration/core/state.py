@@ -53,7 +53,12 @@ class State(Frozen, frozen=True):
     log_weights: Array | None = None  # raw, the product of all reweighting since the last real fit
     fitted: Draws | None = None  # that fit's draws, kept once a summary update or R5 has moved `draws`
     absorbed: tuple[Absorbed, ...] = ()
+    declared: tuple[str, ...] = ()  # ids of tests that an upload said it holds, and whose figures we never saw
     per_channel: tuple[str, ...] = ()  # channels whose draws no longer go with the rest
     refit_pending: bool = False
     distrusted: tuple[str, ...] = ()  # Tier C channels whose table a test contradicted
     cache: dict[str, Array] = {}  # saves work in the next cycle (a warm start, pointwise elpd); may be dropped
+
+    @property
+    def absorbed_ids(self) -> tuple[str, ...]:
+        return (*self.declared, *(entry.test.test_id for entry in self.absorbed))
