@@ -1,0 +1,169 @@
+"""Settings. The defaults are the embedded store on loopback; docs/operations.md lists the variables that change them."""
+
+import os
+from pathlib import Path
+
+from ump_site import environment as env
+
+DATA_DIR = env.data_dir()
+DEBUG = env.flag("UMP_DEBUG")
+SECRET_KEY = env.text("UMP_SECRET_KEY") or env.stored_secret(DATA_DIR / "secret_key")
+
+INSTALLED_APPS = [
+    "calibration",
+    "reviews",
+    "ump_site",
+    "ump_site.accounts",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+ROOT_URLCONF = "ump_site.urls"
+WSGI_APPLICATION = "ump_site.wsgi.application"
+TIME_ZONE = env.text("UMP_TIME_ZONE", "UTC")
+USE_I18N = False
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [env.project_folder("templates")],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+# Data
+
+DATABASES = {"default": env.database(DATA_DIR)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+MEDIA_ROOT = Path(env.text("UMP_FILES_DIR", str(DATA_DIR / "files"))).resolve()
+STORAGES = {
+    "default": env.file_storage(),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+# numba keeps compiled kernels beside the source, which a system-wide install cannot write to.
+if not os.access(env.PACKAGE_DIR, os.W_OK):
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(DATA_DIR / "numba"))
+
+# Static files
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [env.project_folder("static"), ("plotly", env.installed_folder("plotly") / "package_data")]
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_ALLOW_ALL_ORIGINS = False
+
+# Address and transport security
+
+_url = env.public_url()
+_https = _url.scheme == "https"
+UMP_URL = _url.geturl()
+ALLOWED_HOSTS = [_url.hostname, "localhost", "127.0.0.1", "[::1]", *env.words("UMP_ALLOWED_HOSTS")]
+CSRF_TRUSTED_ORIGINS = [UMP_URL]
+CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _https else None
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:", "blob:"],  # Plotly's "save as PNG"
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+# Accounts
+
+AUTH_USER_MODEL = "calibration.User"
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = "/"
+LOGOUT_REDIRECT_URL = "login"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+
+# Mail
+
+EMAIL_HOST = env.text("UMP_SMTP_HOST")
+EMAIL_PORT = env.number("UMP_SMTP_PORT", 587)
+EMAIL_HOST_USER = env.text("UMP_SMTP_USER")
+EMAIL_HOST_PASSWORD = env.text("UMP_SMTP_PASSWORD")
+EMAIL_USE_SSL = EMAIL_PORT == 465
+EMAIL_USE_TLS = not EMAIL_USE_SSL and env.flag("UMP_SMTP_STARTTLS", default=True)
+EMAIL_TIMEOUT = 10
+EMAIL_BACKEND = f"django.core.mail.backends.{'smtp' if EMAIL_HOST else 'dummy'}.EmailBackend"
+DEFAULT_FROM_EMAIL = env.text("UMP_MAIL_FROM", f"ump@{_url.hostname}")
+UMP_MAIL_ENABLED = bool(EMAIL_HOST)
+
+# Jobs
+
+UMP_CELERY_APP = "ump_site.celery.app"
+UMP_BROKER_URL = env.text("REDIS_URL", f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}")
+UMP_JOB_LEASE_SECONDS = env.number("UMP_JOB_LEASE_SECONDS", 60)
+UMP_JOB_MAX_ATTEMPTS = env.number("UMP_JOB_MAX_ATTEMPTS", 3)
+UMP_SWEEP_SECONDS = env.number("UMP_SWEEP_SECONDS", 10)
+
+# API
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "UMP",
+    "DESCRIPTION": "Calibration review for marketing mix models.",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "REDOC_DIST": "SIDECAR",
+}
+
+# Logs go to standard error, so that a command's standard output holds its result alone.
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"text": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "text"}},
+    "root": {"handlers": ["stderr"], "level": env.text("UMP_LOG_LEVEL", "WARNING").upper()},
+    "loggers": {"django": {"handlers": [], "level": "NOTSET"}},
+}
