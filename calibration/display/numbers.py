@@ -1,0 +1,117 @@
+"""Numbers, money and dates as people read them. A missing figure is a dash."""
+
+import math
+from datetime import UTC, date, datetime
+
+from babel.numbers import get_currency_symbol
+
+from calibration.core.record import Figure, ModelFacts
+
+MISSING = "–"
+MINUS = "−"
+MAGNITUDES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "K"))
+MONEY_WORDS = ("revenue", "sales", "profit", "margin", "turnover", "gmv", "income")
+COUNT_WORDS = ("unit", "count", "volume", "order", "lead")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def _fixed(value: float, decimals: int) -> str:
+    return f"{value:z,.{decimals}f}".replace("-", MINUS)
+
+
+def significant(value: float, digits: int = 3) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def number(value: float | None) -> str:
+    """Three significant digits, but never fewer than the whole part has."""
+    if value is None or not _is_number(value):
+        return MISSING
+    if value == round(value):
+        return _fixed(value, 0)
+    return _fixed(value, min(max(2 - math.floor(math.log10(abs(value))), 0), 6))
+
+
+def ratio(value: float | None) -> str:
+    """Two decimals, or more where a small return, such as orders per dollar, would read as zero."""
+    if value is None or not _is_number(value):
+        return MISSING
+    return number(value) if 0 < abs(value) < 0.1 or abs(value) >= 1000 else _fixed(value, 2)
+
+
+def currency_sign(currency: str) -> str:
+    sign = get_currency_symbol(currency.upper(), "en_US") if currency else ""
+    return f"{sign}\N{NO-BREAK SPACE}" if sign[-1:].isalpha() else sign
+
+
+def _priced(digits: str, currency: str) -> str:
+    return (MINUS if digits.startswith(MINUS) else "") + currency_sign(currency) + digits.removeprefix(MINUS)
+
+
+def money(value: float | None, currency: str = "") -> str:
+    if value is None or not _is_number(value):
+        return MISSING
+    has_cents = currency and 0.1 <= abs(value) < 100 and value != round(value)
+    return _priced(_fixed(value, 2) if has_cents else number(value), currency)
+
+
+def money_short(value: float | None, currency: str = "") -> str:
+    if value is None or not _is_number(value):
+        return MISSING
+    rounded = significant(value)
+    for size, suffix in MAGNITUDES:
+        if abs(rounded) >= size:
+            return _priced(f"{rounded / size:,g}{suffix}".replace("-", MINUS), currency)
+    return money(rounded, currency)
+
+
+def percent(share: float | None) -> str:
+    if share is None or not _is_number(share):
+        return MISSING
+    if 0 < share < 0.001:
+        return "<0.1%"
+    near_an_end = 0 < abs(share) < 0.01 or 0.99 < share < 1
+    return _fixed(100 * share, 1 if near_an_end else 0) + "%"
+
+
+def change(share: float | None) -> str:
+    if share is None or not _is_number(share):
+        return MISSING
+    points = round(100 * share)
+    return ("+" if points > 0 else "") + _fixed(points, 0) + "%"
+
+
+def relative_change(before: Figure | None, after: Figure | None) -> float | None:
+    return (after.mean - before.mean) / abs(before.mean) if before and after and before.mean else None
+
+
+def p_value(p: float | None) -> str:
+    if p is None or not _is_number(p):
+        return MISSING
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def interval(figure: Figure | None) -> str:
+    if not figure or figure.low is None or figure.high is None:
+        return ""
+    return f"{ratio(figure.low)} to {ratio(figure.high)}"
+
+
+def day(value: date | None) -> str:
+    return f"{value.day} {value:%b %Y}" if value else MISSING
+
+
+def moment(value: datetime | None) -> str:
+    return f"{day(value.astimezone(UTC))}, {value.astimezone(UTC):%H:%M} UTC" if value else MISSING
+
+
+def outcome_currency(facts: ModelFacts) -> str:
+    """The currency if the outcome is money, and blank if it is a count or the file does not say."""
+    unit, name = facts.outcome.unit, facts.outcome.name.casefold()
+    if unit:
+        return facts.currency if unit.casefold() == facts.currency.casefold() else ""
+    is_money = any(word in name for word in MONEY_WORDS) and not any(word in name for word in COUNT_WORDS)
+    return facts.currency if is_money else ""

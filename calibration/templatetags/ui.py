@@ -1,0 +1,117 @@
+"""The filters and components that every page is built from."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any
+
+from django import template
+from django.forms import BaseForm, BoundField
+from django.template.context import RequestContext
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html
+from django.utils.timesince import timesince
+
+from calibration.core.errors import Problem
+from calibration.display import labels, numbers
+from calibration.display.charts import Chart
+from calibration.display.paging import Page
+
+PROBLEMS_SHOWN = 100
+MODEL_TABS = (
+    ("model", "Overview"),
+    ("tests", "Tests"),
+    ("start_cycle", "Calibrate"),
+    ("history", "History"),
+    ("budget", "Budget"),
+    ("plan", "Next test"),
+    ("prior", "Priors"),
+    ("policy", "Policy"),
+)
+
+register = template.Library()
+
+for formatter in (
+    numbers.number,
+    numbers.ratio,
+    numbers.money,
+    numbers.money_short,
+    numbers.percent,
+    numbers.change,
+    numbers.p_value,
+    numbers.interval,
+    numbers.day,
+    numbers.moment,
+    labels.route,
+):
+    register.filter(formatter)
+
+
+@register.filter
+def age(since: date | None) -> str:
+    if not since:
+        return numbers.MISSING
+    elapsed = timesince(since, depth=1)
+    return "under a minute" if elapsed.startswith("0") else elapsed
+
+
+@register.filter
+def get(mapping: Mapping[Any, Any], key: object) -> Any:
+    return mapping.get(key)
+
+
+@register.simple_tag
+def badge(value: str) -> str:
+    text, tone = labels.status(str(value))
+    return format_html('<span class="badge {}">{}</span>', tone, text)
+
+
+@register.simple_tag
+def tier(letter: str) -> str:
+    return format_html('<span class="badge">Tier {} · {}</span>', letter, labels.TIERS.get(letter, ""))
+
+
+@register.inclusion_tag("components/code.html")
+def code(name: str) -> dict[str, Any]:
+    from calibration.core.codes import explain
+
+    return {"name": name, "meaning": explain(name)}
+
+
+@register.inclusion_tag("components/chart.html")
+def chart(chart: Chart | None) -> dict[str, Any]:
+    return {"chart": chart}
+
+
+@register.inclusion_tag("components/field.html")
+def field(field: BoundField) -> dict[str, Any]:
+    return {"field": field}
+
+
+@register.inclusion_tag("components/fields.html")
+def fields(form: BaseForm) -> dict[str, Any]:
+    return {"form": form}
+
+
+@register.inclusion_tag("components/problems.html")
+def problems(problems: Sequence[Problem] | None, title: str = "Nothing was stored") -> dict[str, Any]:
+    found = problems or ()
+    return {"problems": found[:PROBLEMS_SHOWN], "more": max(len(found) - PROBLEMS_SHOWN, 0), "title": title}
+
+
+@register.inclusion_tag("components/pager.html", takes_context=True)
+def pager(context: RequestContext, page: Page) -> dict[str, Any]:
+    return {"page": page, "query": context.request.GET}
+
+
+@register.inclusion_tag("components/tabs.html", takes_context=True)
+def model_tabs(context: RequestContext, name: str) -> dict[str, Any]:
+    """The current tab is the one named by `tab` in the context, or else the one with the longest matching address."""
+    tabs = []
+    for view, label in MODEL_TABS:
+        try:
+            tabs.append((view, label, reverse(view, args=[name])))
+        except NoReverseMatch:
+            continue
+    path = context.request.get_full_path()
+    matching = sorted((len(url), view) for view, _, url in tabs if path.startswith(url))
+    return {"tabs": tabs, "current": context.get("tab") or (matching[-1][1] if matching else "")}

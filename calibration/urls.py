@@ -1,0 +1,7 @@
+"""Gathers the page modules, each of which lists its own addresses."""
+
+from django.urls import URLPattern, URLResolver, include, path
+
+PAGES = ("models",)
+
+urlpatterns: list[URLPattern | URLResolver] = [path("", include(f"calibration.views.{page}")) for page in PAGES]
