@@ -1,0 +1,51 @@
+"""CSV and its relatives, and tables pasted as text."""
+
+import csv
+import io
+from itertools import islice
+
+from calibration.core.errors import InputError, Problem
+from calibration.formats.sheets.choices import Limits
+from calibration.formats.sheets.grid import HEADER_SEARCH_ROWS, Grid, is_filled
+
+SEPARATORS = "\t;,|"  # earlier ones seldom stand inside a value, as decimal commas and lists of geos do
+
+
+def decode(data: bytes, file: str) -> str:
+    import chardet
+
+    try:
+        return data.decode(chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "")
+    except (LookupError, UnicodeDecodeError):
+        raise InputError(Problem("this is not a table. Save it as CSV, XLSX or JSON.", file)) from None
+
+
+def read_delimited(text: str, file: str, limits: Limits) -> Grid:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    limits.check_shape(text.count("\n"), 0, file)
+    lines = text.split("\n")
+    sample = list(islice(filter(str.strip, lines), 2 * HEADER_SEARCH_ROWS))
+    counts = {separator: sum(separator in line for line in sample) for separator in SEPARATORS}
+    separator = next(mark for mark in SEPARATORS if counts[mark] >= 0.75 * max(counts.values()))
+    limits.check_shape(len(lines), max((line.count(separator) + 1 for line in sample), default=0), file)
+
+    # Splitting millions of plain numbers into strings would cost more than reading them, so such lines stay whole.
+    quoted = max((index + 1 for index, line in enumerate(lines) if '"' in line), default=0)
+    parsed = quoted if separator == "," else len(lines)
+    rows: list[list[str] | str] = []
+    numbers = []
+    source = io.StringIO("\n".join(lines[:parsed]))
+    number = 0
+    try:
+        for number, row in enumerate(csv.reader(source, delimiter=separator, skipinitialspace=True), 1):
+            if is_filled(row) and not row[0].startswith("```"):
+                rows.append(row)
+                numbers.append(number)
+    except csv.Error:
+        raise InputError(Problem("a quotation mark is opened and never closed.", file, number + 1)) from None
+    for plain_number, line in enumerate(lines[parsed:], number + 1):
+        if line.strip(", \t") and not line.startswith("```"):
+            rows.append(line)
+            numbers.append(plain_number)
+    return Grid(rows, numbers, separator)
