@@ -1,6 +1,7 @@
-"""Settings. The defaults are the embedded store on loopback; docs/operations.md lists the variables that change them."""
+"""Settings. The defaults are the embedded store on loopback; docs/operations.md lists what changes them."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 
 from ump_site import environment as env
@@ -20,13 +21,17 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "django_htmx",
     "rest_framework",
+    "rest_framework_api_key",
     "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
 
 MIDDLEWARE = [
+    "ump_site.monitoring.probes.answer_probes",
+    "ump_site.monitoring.request_log.log_requests",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -38,6 +43,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "ump_site.urls"
@@ -92,6 +98,7 @@ CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _https else None
+UMP_PROXY_COUNT = env.number("UMP_PROXY_COUNT", 1 if _https else 0)
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
@@ -115,6 +122,23 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
     {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
 ]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+PASSWORD_RESET_TIMEOUT = 2 * 3600
+SESSION_COOKIE_AGE = 3600 * env.number("UMP_SESSION_HOURS", 24)
+
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_CLIENT_IP_CALLABLE = "ump_site.accounts.throttling.client_address"
+AXES_LOCKOUT_CALLABLE = "ump_site.accounts.throttling.locked_out"
+AXES_DISABLE_ACCESS_LOG = True
+AXES_VERBOSE = False
+
+UMP_OIDC_ISSUER = env.text("UMP_OIDC_ISSUER")
+UMP_OIDC_CLIENT_ID = env.text("UMP_OIDC_CLIENT_ID")
+UMP_OIDC_CLIENT_SECRET = env.text("UMP_OIDC_CLIENT_SECRET")
+UMP_OIDC_TRUST_EMAIL = env.flag("UMP_OIDC_TRUST_EMAIL")
 
 # Mail
 
@@ -140,21 +164,22 @@ UMP_SWEEP_SECONDS = env.number("UMP_SWEEP_SECONDS", 10)
 # API
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "ump_site.accounts.authentication.TokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "calibration.api.schema.OperationSchema",
+    "DEFAULT_THROTTLE_RATES": {"user": f"{env.number('UMP_API_REQUESTS_PER_MINUTE', 3000)}/minute"},
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "UMP",
     "DESCRIPTION": "Calibration review for marketing mix models.",
     "VERSION": "1",
-    "SERVE_INCLUDE_SCHEMA": False,
-    "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
-    "COMPONENT_SPLIT_REQUEST": True,
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "REDOC_DIST": "SIDECAR",
+    "OAS_VERSION": "3.1.0",
+    "DEFAULT_GENERATOR_CLASS": "calibration.api.schema.Generator",
+    "POSTPROCESSING_HOOKS": [],
+    "SORT_OPERATIONS": False,
 }
 
 # Logs go to standard error, so that a command's standard output holds its result alone.
@@ -162,8 +187,14 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"text": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "text"}},
-    "root": {"handlers": ["stderr"], "level": env.text("UMP_LOG_LEVEL", "WARNING").upper()},
-    "loggers": {"django": {"handlers": [], "level": "NOTSET"}},
+    "formatters": {"default": env.log_formatter()},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "default"}},
+    "root": {"handlers": ["stderr"], "level": env.choice("UMP_LOG_LEVEL", ["WARNING", "DEBUG", "INFO", "ERROR"])},
+    "loggers": {
+        "django": {"handlers": [], "level": "NOTSET"},
+        "django.request": {"level": "ERROR"},  # ump.request already has a line for each refusal
+        "celery": {"level": "WARNING"},
+        "gunicorn.error": {"propagate": True, "level": "NOTSET"},
+        "gunicorn.access": {"propagate": False, "level": "WARNING"},
+    },
 }
