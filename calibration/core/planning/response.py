@@ -1,0 +1,126 @@
+"""A version's response to spend, tabulated once, so that budget questions never need its draws."""
+
+import numpy as np
+
+from calibration.core.base import Array, Frozen, Indices
+from calibration.core.mmm.model import Mmm, ReportedModel
+from calibration.core.money import is_money
+from calibration.core.state import State
+
+YEAR_DAYS = 365
+# Multiples of the recorded spend, closest together where budgets usually move.
+LEVELS = np.array([0, 0.08, 0.25, 0.5, 0.7, 0.85, 1, 1.15, 1.3, 1.55, 1.9, 2.4, 3])
+TABLE_DRAWS = 400
+# A large model's curves are traced on fewer draws; each draw's own totals then carry them to the rest.
+FEWEST_TRACED = 32
+TRACED_CELLS = 200_000
+
+
+class ChannelResponse(Frozen, frozen=True):
+    """Outcome a year against spend a year."""
+
+    name: str
+    spend: float
+    knots: Array  # (M,) rising
+    response: Array  # (draws, M); equally weighted, and joint across channels
+    smooth: bool = True  # a vendor's table is read in straight lines instead
+
+    def basis(self, spend: Array) -> Array:
+        """(len(spend), M) weights on the knots: a cubic spline, or straight lines."""
+        knots, count = self.knots / self.knots[-1], len(self.knots)
+        points = np.asarray(spend) / self.knots[-1]
+        if not self.smooth:
+            return np.column_stack([np.interp(points, knots, row) for row in np.eye(count)])
+        at_knots = _spline_terms(knots, knots)
+        system = np.vstack([at_knots, np.hstack([at_knots[:, count:].T, np.zeros((3, 3))])])
+        return _spline_terms(points, knots) @ np.linalg.inv(system)[:, :count]
+
+    def at(self, spend: Array) -> Array:
+        """(draws, len(spend))."""
+        return self.response @ self.basis(spend).T
+
+
+class ResponseTable(Frozen, frozen=True):
+    outcome: str
+    unit: str
+    currency: str
+    is_money: bool
+    channels: tuple[ChannelResponse, ...]  # those with spend and a curve
+
+    @property
+    def draws(self) -> int:
+        return len(self.channels[0].response) if self.channels else 0
+
+
+def response_table(state: State) -> ResponseTable:
+    model = state.model
+    channels = _traced_channels(state, model) if isinstance(model, Mmm) else _tabulated_channels(model)
+    valued = isinstance(model, Mmm) and model.value_per_outcome is not None
+    money = valued or is_money(model.outcome, model.currency)
+    unit = model.currency if money else model.outcome.unit or model.outcome.name
+    return ResponseTable(model.outcome.name, unit, model.currency, money, channels)
+
+
+def _spline_terms(points: Array, knots: Array) -> Array:
+    """In the root of spend, so that a curve that rises steeply from zero does not make the spline ring."""
+    roots = np.sqrt(np.maximum(points, 0))
+    return np.column_stack([np.abs(roots[:, None] - np.sqrt(knots)) ** 3, np.ones(len(points)), roots, points])
+
+
+def _tabulated_channels(model: ReportedModel) -> tuple[ChannelResponse, ...]:
+    if not model.curve_days:
+        return ()
+    yearly = YEAR_DAYS / model.curve_days
+    return tuple(
+        ChannelResponse(c.name, c.spend * yearly, c.curve_spend * yearly, c.curve_response[None] * yearly, False)
+        for c in model.channels
+        if c.spend and c.curve_spend is not None and c.curve_response is not None
+    )
+
+
+def _traced_channels(state: State, model: Mmm) -> tuple[ChannelResponse, ...]:
+    # Pages read tables and must not pay for loading the kernels.
+    from calibration.core.mmm.response import evaluate, total_contrast
+    from calibration.core.summary import draw_weights
+
+    assert state.draws is not None and state.totals is not None
+    calendar = model.calendar
+    periods = calendar.training_stop - calendar.training_start
+    yearly = YEAR_DAYS / (periods * calendar.period_days)
+    weights = draw_weights(state)
+    kept = _thin(weights)
+    affordable = max(FEWEST_TRACED, TRACED_CELLS // (model.geo_count * periods * len(model.channels)))
+    traced = kept[np.linspace(0, len(kept) - 1, min(affordable, len(kept))).astype(np.int64)]
+    values = {key: draws[traced] for key, draws in state.draws.values.items()}
+
+    channels = []
+    for channel, totals in zip(model.channels, state.totals, strict=True):
+        spend = float(channel.spend[:, calendar.training].sum()) * yearly
+        if spend <= 0:
+            continue
+        curves = np.zeros((len(traced), len(LEVELS)))
+        for column, level in enumerate(LEVELS[1:], start=1):
+            curves[:, column] = evaluate(model, values, total_contrast(model, channel.name, high=level)).sum(axis=1)
+        response = _carry_to_draws(curves, totals.T, traced, kept, weights)
+        channels.append(ChannelResponse(channel.name, spend, LEVELS * spend, response * yearly))
+    return tuple(channels)
+
+
+def _thin(weights: Array) -> Indices:
+    """Equally weighted draws, by systematic resampling without randomness."""
+    count = min(TABLE_DRAWS, len(weights))
+    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count)
+
+
+def _carry_to_draws(curves: Array, totals: Array, traced: Indices, kept: Indices, weights: Array) -> Array:
+    """Curves for the `kept` draws: a regression on each draw's totals, plus the nearest traced draw's residual.
+
+    The mean is moved to that of all the draws, so thinning cannot make two versions look different.
+    """
+    centre, scale = totals[traced].mean(axis=0), np.abs(totals[traced]).mean(axis=0) + np.finfo(float).tiny
+    scores = (totals - centre) / scale
+    slopes = np.linalg.lstsq(scores[traced], curves - curves.mean(axis=0), rcond=1e-8)[0]
+    unexplained = curves - scores[traced] @ slopes
+    nearest = np.linspace(0, len(traced) - 1, len(kept)).round().astype(np.int64)
+    response = scores[kept] @ slopes + unexplained[nearest]
+    return response + (weights @ scores @ slopes + unexplained.mean(axis=0) - response.mean(axis=0))
