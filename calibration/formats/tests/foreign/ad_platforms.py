@@ -1,0 +1,104 @@
+"""Conversion lift results from Meta and Google Ads."""
+
+from functools import partial
+from typing import Any
+
+from calibration.formats.sheets.records import parse_json
+from calibration.formats.sheets.sheet import Sheet
+from calibration.formats.tests.answers import Answers
+from calibration.formats.tests.foreign.common import choose_metric, sheet_from
+from calibration.formats.tests.rows import Row, Table, locate
+
+META_METRICS = {"conversions": "incremental conversions", "sales": "incremental sales"}
+META_DATES = ("start_time", "end_time", "observation_end_time")
+GOOGLE_METRICS = {"conversions": "incremental conversions", "conversion_value": "their value"}
+
+
+def meta_document(document: Any, name: str, answers: Answers) -> Table | None:
+    """The API's answer for an objective, or for a study with its objectives. Each result is JSON inside a string."""
+    if not isinstance(document, dict):
+        return None
+    listing = document.get("objectives", document)
+    objectives = listing.get("data", [listing]) if isinstance(listing, dict) else listing
+    if not isinstance(objectives, list):
+        return None
+    study = {key: document[key] for key in META_DATES if key in document}
+    lists = [objective.get("results") for objective in objectives if isinstance(objective, dict)]
+    results = [result for found in lists if isinstance(found, list) for result in found]
+    cells = [
+        parse_json(result, name) if str(result)[:1] == "{" and isinstance(result, str) else result for result in results
+    ]
+    if not cells or not all(isinstance(cell, dict) for cell in cells):
+        return None
+    return meta(sheet_from([study | cell for cell in cells], name, answers), answers)
+
+
+def meta(sheet: Sheet, answers: Answers) -> Table | None:
+    offered = {metric: text for metric, text in META_METRICS.items() if sheet.find(f"{metric}_incremental")}
+    if not offered:
+        return None
+    metric = choose_metric(offered, sheet.name, answers)
+    columns = locate(
+        sheet,
+        estimate=f"{metric}_incremental",
+        ci_low=f"{metric}_incremental_lower",
+        ci_high=f"{metric}_incremental_upper",
+        p_value=f"{metric}_raw_pValue",
+        start=("start", "start_time"),
+        end=("end", "end_time"),
+        measured_until=("measured_until", "observation_end_time"),
+        label="cell_id",
+    )
+    remarks = ("Meta's confidence is not 1 − p, and is not used.",)
+    return Table("Meta Conversion Lift", sheet, columns, partial(_from_meta, metric=metric), remarks=remarks)
+
+
+def _from_meta(row: Row, metric: str) -> None:
+    row.default("design", "user_randomized")
+    row.default("quantity", "CONTRIBUTION")
+    row.default("outcome", metric)
+    row.need("spend", "A study covers only its own campaigns, so the model's spend cannot stand in.")
+
+
+def google(sheet: Sheet, answers: Answers) -> Table | None:
+    def metric_column(name: str) -> tuple[str, ...]:
+        return (name, f"metrics.{name}")
+
+    offered = {
+        metric: text
+        for metric, text in GOOGLE_METRICS.items()
+        if sheet.find(*metric_column(f"incremental_{metric}_p90_lower_bound"))
+        or sheet.find(*metric_column(f"incremental_{metric}_p_value"))
+    }
+    if not offered:
+        return None
+    metric = choose_metric(offered, sheet.name, answers)
+    columns = locate(
+        sheet,
+        estimate=metric_column(f"incremental_{metric}"),
+        ci_low=metric_column(f"incremental_{metric}_p90_lower_bound"),
+        ci_high=metric_column(f"incremental_{metric}_p90_upper_bound"),
+        p_value=metric_column(f"incremental_{metric}_p_value"),
+        spend=("spend", "cost"),
+        micros=metric_column("cost_micros"),
+        worth=metric_column("incremental_conversion_value"),
+        iroas=metric_column("incremental_conversion_value_per_cost"),
+        start=("start", "start_date"),
+        end=("end", "end_date"),
+    )
+    return Table("Google Ads conversion lift", sheet, columns, partial(_from_google, metric=metric))
+
+
+def _from_google(row: Row, metric: str) -> None:
+    row.need("design", "Google runs lift studies on people and on geos.")
+    row.default("quantity", "CONTRIBUTION")
+    row.default("outcome", metric)
+    if row.has("ci_low"):
+        row.need("ci_level", "It is 90% if Google's p90 bounds are two-sided, and 80% if each is one-sided.")
+    if micros := row.value("micros"):
+        row.default("spend", micros / 1e6)
+    worth, iroas = row.value("worth"), row.value("iroas")
+    if worth and iroas and not row.has("spend"):
+        row.cells["spend"] = worth / iroas
+        row.note("READ_AS", f"The spend, {worth / iroas:,.0f}, is the incremental value divided by its value per cost.")
+    row.need("spend", "A study covers only its own campaigns, so the model's spend cannot stand in.")
