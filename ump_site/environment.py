@@ -33,6 +33,14 @@ def number(name: str, default: int) -> int:
     return int(value)
 
 
+def choice(name: str, allowed: list[str]) -> str:
+    """One of `allowed`, in any case; the first by default."""
+    for option in allowed:
+        if option.lower() == text(name, allowed[0]).lower():
+            return option
+    raise ImproperlyConfigured(f"{name} must be one of {', '.join(allowed)}, not {text(name)!r}.")
+
+
 def words(name: str) -> list[str]:
     return text(name).replace(",", " ").split()
 
@@ -99,7 +107,7 @@ def _wal_is_safe() -> bool:
 
 def file_storage() -> dict[str, Any]:
     if not text("UMP_S3_BUCKET"):
-        return {"BACKEND": "django.core.files.storage.FileSystemStorage"}
+        return {"BACKEND": "calibration.file_storage.DurableFileStorage"}
     if find_spec("boto3") is None:
         raise ImproperlyConfigured("UMP_S3_BUCKET is set, but UMP was installed without its `s3` extra.")
     return {
@@ -110,6 +118,17 @@ def file_storage() -> dict[str, Any]:
             "endpoint_url": text("UMP_S3_ENDPOINT_URL") or None,
             "max_memory_size": 32 * 2**20,
         },
+    }
+
+
+def log_formatter() -> dict[str, Any]:
+    if choice("UMP_LOG_FORMAT", ["text", "json"]) == "text":
+        return {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}
+    return {
+        "()": "pythonjsonlogger.json.JsonFormatter",
+        "fmt": "%(levelname)s %(name)s %(process)s %(message)s",
+        "rename_fields": {"levelname": "level", "name": "logger"},
+        "timestamp": True,
     }
 
 

@@ -1,33 +1,42 @@
 """Bring the database up to this release's schema, once, however many processes start together."""
 
 import pkgutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
 
 from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.db import OperationalError, connection
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, connections, transaction
+from filelock import FileLock
 
 MIGRATION_LOCK_ID = 0x554D50  # "UMP"
 
 
 def ensure_schema() -> None:
     """Apply missing migrations. On a store that is up to date this is two small queries."""
+    # SQLite does not wait for its turn when two first connections both choose the journal mode.
+    one_at_a_time = FileLock(settings.DATA_DIR / "setup.lock") if connection.vendor == "sqlite" else nullcontext()
     try:
-        if is_current():
-            return
-    except OperationalError as error:
-        raise ImproperlyConfigured(f"The database cannot be opened: {error}") from error
-    with _migration_lock():
-        if not is_current():
-            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        with one_at_a_time:
+            if not is_current():
+                migrate()
+    except (DatabaseError, OSError) as error:
+        raise ImproperlyConfigured(f"The store cannot be opened: {error}") from error
 
 
-def is_current() -> bool:
-    shipped, applied = shipped_migrations(), applied_migrations()
+def migrate(using: str = DEFAULT_DB_ALIAS) -> None:
+    """In one transaction: a kill leaves the old schema, never new tables without their append-only triggers."""
+    database = connections[using]
+    with database.constraint_checks_disabled(), transaction.atomic(using):
+        if database.vendor == "postgresql":
+            database.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK_ID])
+        call_command("migrate", database=using, interactive=False, verbosity=0, skip_checks=True)
+
+
+def is_current(using: str = DEFAULT_DB_ALIAS) -> bool:
+    shipped, applied = _shipped_migrations(), _applied_migrations(using)
     known_apps = {app for app, _ in shipped}
     unknown = sorted(f"{app}.{name}" for app, name in applied - shipped if app in known_apps)
     if unknown:
@@ -37,7 +46,7 @@ def is_current() -> bool:
     return shipped <= applied
 
 
-def shipped_migrations() -> set[tuple[str, str]]:
+def _shipped_migrations() -> set[tuple[str, str]]:
     # Listing the files spares every command the import of all migrations.
     return {
         (app.label, module.name)
@@ -47,25 +56,9 @@ def shipped_migrations() -> set[tuple[str, str]]:
     }
 
 
-def applied_migrations() -> set[tuple[str, str]]:
-    with connection.cursor() as cursor:
-        if "django_migrations" not in connection.introspection.table_names(cursor):
+def _applied_migrations(using: str) -> set[tuple[str, str]]:
+    with connections[using].cursor() as cursor:
+        if "django_migrations" not in connections[using].introspection.table_names(cursor):
             return set()
         cursor.execute("SELECT app, name FROM django_migrations")
         return set(cursor.fetchall())
-
-
-@contextmanager
-def _migration_lock() -> Iterator[None]:
-    if connection.vendor == "sqlite":
-        from filelock import FileLock
-
-        with FileLock(settings.DATA_DIR / "migrate.lock"):
-            yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK_ID])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK_ID])
