@@ -2,6 +2,10 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-PAGES = ("models",)
+PAGES = (
+    "models",
+    "cycles",
+    "jobs",
+)
 
 urlpatterns: list[URLPattern | URLResolver] = [path("", include(f"calibration.views.{page}")) for page in PAGES]

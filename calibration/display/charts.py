@@ -75,3 +75,8 @@ def band(x: Sequence[Any], low: Sequence[Any], high: Sequence[Any], colour: str,
         "line": {"width": 0},
         "hoverinfo": "skip",
     }
+
+
+def short(label: str, limit: int = 20) -> str:
+    """An axis label that leaves room for the plot. The middle goes, as long names often differ only at the end."""
+    return label if len(label) <= limit else f"{label[: limit - 8]}…{label[-7:]}"

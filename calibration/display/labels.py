@@ -1,5 +1,7 @@
 """Plain words for the method's short names."""
 
+from calibration.display.numbers import number
+
 ROUTES = {
     "R1": "Refit with a new prior",
     "R2": "Refit with the test as evidence",
@@ -40,7 +42,24 @@ TONES = {
     "bad": ("failed", "reverted", "rejected", "withdrawn"),
     "info": ("labelled", "running", "queued", "waiting"),
 }
-STATUS_NAMES = {"provisional": "Awaiting review", "labelled": "Passed with a note"}
+STATUS_NAMES = {
+    "provisional": "Awaiting review",
+    "labelled": "With a note",
+    "missing": "No test",
+    "undated": "In the file",
+}
+
+DIAGNOSTICS: dict[str, str] = {}
+
+
+def words(name: str) -> str:
+    spaced = name.replace("_", " ")
+    return spaced[:1].upper() + spaced[1:]
+
+
+def diagnostic(name: str, value: float | None) -> tuple[str, str]:
+    shown = "not finite" if value is None else f"{value:.3f}" if "rhat" in name else number(value)
+    return DIAGNOSTICS.get(name, words(name)), shown
 
 
 def route(code: str | None) -> str:
@@ -50,4 +69,4 @@ def route(code: str | None) -> str:
 def status(value: str) -> tuple[str, str]:
     """A status in words, and the tone of its badge."""
     tone = next((tone for tone, values in TONES.items() if value in values), "")
-    return STATUS_NAMES.get(value, value.replace("_", " ").capitalize()), tone
+    return STATUS_NAMES.get(value, words(value)), tone

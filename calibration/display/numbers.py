@@ -1,17 +1,16 @@
 """Numbers, money and dates as people read them. A missing figure is a dash."""
 
 import math
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 
 from babel.numbers import get_currency_symbol
 
+from calibration.core.money import is_money
 from calibration.core.record import Figure, ModelFacts
 
 MISSING = "–"
 MINUS = "−"
 MAGNITUDES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "K"))
-MONEY_WORDS = ("revenue", "sales", "profit", "margin", "turnover", "gmv", "income")
-COUNT_WORDS = ("unit", "count", "volume", "order", "lead")
 
 
 def _is_number(value: object) -> bool:
@@ -94,6 +93,10 @@ def p_value(p: float | None) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def score(z: float | None) -> str:
+    return _fixed(z, 2) if z is not None and _is_number(z) else MISSING
+
+
 def interval(figure: Figure | None) -> str:
     if not figure or figure.low is None or figure.high is None:
         return ""
@@ -105,13 +108,9 @@ def day(value: date | None) -> str:
 
 
 def moment(value: datetime | None) -> str:
-    return f"{day(value.astimezone(UTC))}, {value.astimezone(UTC):%H:%M} UTC" if value else MISSING
+    return f"{day(value)}, {value:%H:%M %Z}" if value else MISSING
 
 
 def outcome_currency(facts: ModelFacts) -> str:
     """The currency if the outcome is money, and blank if it is a count or the file does not say."""
-    unit, name = facts.outcome.unit, facts.outcome.name.casefold()
-    if unit:
-        return facts.currency if unit.casefold() == facts.currency.casefold() else ""
-    is_money = any(word in name for word in MONEY_WORDS) and not any(word in name for word in COUNT_WORDS)
-    return facts.currency if is_money else ""
+    return facts.currency if is_money(facts.outcome, facts.currency) else ""

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 LAST_PAGE = 1_000_000
+COUNT_CAP = 100
 
 
 @dataclass(frozen=True)
@@ -25,3 +26,8 @@ def paginate(request: HttpRequest, rows: QuerySet[Any, Any] | Sequence[Any], siz
     start = (number - 1) * size
     found = list(rows[start : start + size + 1])
     return Page(found[:size], number, has_next=len(found) > size)
+
+
+def capped_count(rows: QuerySet[Any]) -> int:
+    """For a badge: counting stops at COUNT_CAP, so that a long backlog slows no page."""
+    return len(rows.order_by().values_list("pk")[:COUNT_CAP])

@@ -12,9 +12,10 @@ from django.utils.html import format_html
 from django.utils.timesince import timesince
 
 from calibration.core.errors import Problem
+from calibration.core.record import Figure
 from calibration.display import labels, numbers
 from calibration.display.charts import Chart
-from calibration.display.paging import Page
+from calibration.display.paging import COUNT_CAP, Page
 
 PROBLEMS_SHOWN = 100
 MODEL_TABS = (
@@ -26,6 +27,7 @@ MODEL_TABS = (
     ("plan", "Next test"),
     ("prior", "Priors"),
     ("policy", "Policy"),
+    ("members", "Access"),
 )
 
 register = template.Library()
@@ -38,12 +40,14 @@ for formatter in (
     numbers.percent,
     numbers.change,
     numbers.p_value,
+    numbers.score,
     numbers.interval,
-    numbers.day,
-    numbers.moment,
     labels.route,
+    labels.words,
 ):
     register.filter(formatter)
+register.filter(numbers.day, expects_localtime=True)
+register.filter(numbers.moment, expects_localtime=True)
 
 
 @register.filter
@@ -57,6 +61,24 @@ def age(since: date | None) -> str:
 @register.filter
 def get(mapping: Mapping[Any, Any], key: object) -> Any:
     return mapping.get(key)
+
+
+@register.filter
+def capped(count: int) -> str:
+    return str(count) if count < COUNT_CAP else f"{COUNT_CAP - 1}+"
+
+
+@register.filter
+def estimate(figure: Figure | None) -> str:
+    """A return, over its interval."""
+    if not figure:
+        return numbers.MISSING
+    return format_html("{} <small>{}</small>", numbers.ratio(figure.mean), numbers.interval(figure))
+
+
+@register.inclusion_tag("components/diagnostics.html")
+def diagnostics(figures: Mapping[str, float | None]) -> dict[str, Any]:
+    return {"figures": [labels.diagnostic(name, value) for name, value in figures.items()]}
 
 
 @register.simple_tag
