@@ -1,6 +1,6 @@
 """Every threshold, and the facts that a lead registers about a model. Both are copied into each record."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
@@ -17,6 +17,9 @@ def _about(title: str, description: str) -> Meta:
 
 
 class Policy(Frozen, frozen=True, forbid_unknown_fields=True):
+    # Not editable: it defines a marginal ROAS, and stored versions were computed with it.
+    marginal_step: ClassVar[float] = 0.01
+
     z_limit: Annotated[Positive, _about("Conflict limit", "A lone test is flagged beyond this |z|.")] = 2.0
     false_discovery_rate: Annotated[Share, _about("False discovery rate", "q for several tests in a cycle.")] = 0.10
     robust_weight: Annotated[Share, _about("Weight on a flagged test", "The rest goes to the vague part.")] = 0.8
@@ -26,7 +29,6 @@ class Policy(Frozen, frozen=True, forbid_unknown_fields=True):
         float, Meta(ge=0, lt=1), _about("Correlation between arms", "Where the control's SE is not given.")
     ] = 0.5
     carryover_floor: Annotated[Share, _about("Carryover floor", "Least share that a window should capture.")] = 0.8
-    marginal_step: Annotated[Share, _about("Marginal step", "The change in spend behind a marginal ROAS.")] = 0.01
 
     overlap: Annotated[
         Literal["excise", "joint"], _about("Flight inside the training dates", "What to do if nobody chooses.")

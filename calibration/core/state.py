@@ -5,7 +5,7 @@ from typing import Literal
 
 from calibration.core.base import Array, Frozen, Route, Tier
 from calibration.core.experiment import Experiment
-from calibration.core.mmm.model import Draws, Model
+from calibration.core.mmm.model import Draws, Mmm, Model
 
 
 class Excision(Frozen, frozen=True):
@@ -32,6 +32,7 @@ class Absorbed(Frozen, frozen=True):
     route: Route | None  # None: the upload declared it inside already, so a refit adds no term for it
     vague: Vague | None = None
     excision: Excision | None = None
+    moved: bool = False  # it moved the draws (a summary update or R5), so `State.fitted` lacks it until a refit
 
 
 class Imported(Frozen, frozen=True):
@@ -43,6 +44,10 @@ class Imported(Frozen, frozen=True):
     log_weights: Array | None = None  # the rest is carried by a bundle of one of our own versions
     absorbed: tuple[Absorbed, ...] = ()
     per_channel: tuple[str, ...] = ()
+    declared: tuple[str, ...] = ()
+    fitted: Draws | None = None
+    refit_pending: bool = False
+    distrusted: tuple[str, ...] = ()
 
 
 class State(Frozen, frozen=True):
@@ -62,3 +67,18 @@ class State(Frozen, frozen=True):
     @property
     def absorbed_ids(self) -> tuple[str, ...]:
         return (*self.declared, *(entry.test.test_id for entry in self.absorbed))
+
+    @property
+    def fit(self) -> Draws | None:
+        """The draws that still go with the rows, if we have them."""
+        return self.fitted or (None if self.per_channel else self.draws)
+
+    @property
+    def has_joint_draws(self) -> bool:
+        return self.draws is not None and self.draws.count > 1
+
+    def curves(self) -> tuple[Mmm, Draws]:
+        """The model and its draws, for code that only Tiers A and B reach."""
+        if not isinstance(self.model, Mmm) or self.draws is None:
+            raise TypeError(f"a Tier {self.tier} model has no curves")
+        return self.model, self.draws
