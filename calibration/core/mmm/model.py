@@ -166,6 +166,11 @@ class ReportedChannel(Frozen, frozen=True):
     curve_response: Array | None = None
 
 
+class Document(Frozen, frozen=True):
+    name: str
+    content: bytes
+
+
 class ReportedModel(Frozen, frozen=True, tag="reported"):
     """A model known only by its outputs: curve tables (Tier C), totals (D) or nothing computable (X)."""
 
@@ -173,6 +178,7 @@ class ReportedModel(Frozen, frozen=True, tag="reported"):
     currency: str
     channels: tuple[ReportedChannel, ...] = ()
     curve_days: int | None = None
+    documents: tuple[Document, ...] = ()  # all that there is of an opaque model
 
 
 Model = Mmm | ReportedModel

@@ -1,0 +1,186 @@
+"""Models known only by what they report: tables of response curves, channel totals, or documents."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from calibration.core.base import Array
+from calibration.core.errors import InputError
+from calibration.core.mmm.model import Document, Outcome, ReportedChannel, ReportedModel
+from calibration.core.state import Imported
+from calibration.formats.models import limits
+from calibration.formats.models.choices import CURVE_DAYS, ModelChoices
+from calibration.formats.models.folders import Member
+from calibration.formats.sheets.cells import key_of
+from calibration.formats.sheets.sheet import Sheet
+
+PERIOD_WORDS = {"daily": "day", "weekly": "week", "monthly": "month", "quarterly": "quarter", "annual": "year"}
+
+
+def _per_period(*names: str) -> tuple[str, ...]:
+    prefixed = [f"{word} {name}" for name in names for word in PERIOD_WORDS]
+    return (*names, *prefixed, *(f"{name} per {period}" for name in names for period in CURVE_DAYS))
+
+
+CHANNEL = ("channel", "channel_name", "media_channel", "media", "tactic")
+SPEND = _per_period("spend", "total_spend", "cost", "investment")
+NAMED_OUTCOMES = ("revenue", "sales", "conversions", "profit")
+RESPONSE = _per_period(
+    "response",
+    "contribution",
+    "incremental_outcome",
+    *(f"incremental_{name}" for name in NAMED_OUTCOMES),
+    *NAMED_OUTCOMES,
+)
+RESPONSE_SD = ("contribution_sd", "response_sd", "contribution_se")
+ROAS, ROAS_SD = ("roas", "roi", "iroas"), ("roas_sd", "roi_sd", "roas_se", "roi_se")
+CURRENT, CURRENT_SPEND = ("current", "is_current"), ("current_spend",)
+DATE = ("date", "week", "day", "month", "time", "ds", "date_week", "week_start", "week_ending")
+EXPECTED = (*CHANNEL, *SPEND, *RESPONSE, *ROAS)
+YES = frozenset({"1", "true", "yes", "y", "x", "current"})
+ROAS_ROUNDING = 0.05  # a stated ROAS may differ by this much, or this share, from contribution over spend
+
+
+def is_reported(sheet: Sheet) -> bool:
+    if sheet.find(*CHANNEL):
+        return bool(sheet.find(*RESPONSE, *ROAS))
+    is_dated = sheet.find(*DATE) or any(sheet.kind(column) == "date" for column in sheet.columns[:10])
+    return len(sheet.columns) > 1 and sheet.find(*SPEND) == sheet.columns[0] and not is_dated
+
+
+def read_reported(sheet: Sheet, choices: ModelChoices) -> Imported:
+    if not is_reported(sheet):
+        raise InputError(sheet.problem("expected the columns channel, spend and response (or contribution, or roas)."))
+    groups = _rows_by_channel(sheet) if sheet.find(*CHANNEL) else {}
+    response = key_of(sheet.find(*RESPONSE) or "")
+    outcome = Outcome(next((name for name in NAMED_OUTCOMES if name in response), "outcome"))
+    is_split = sheet.find(*DATE, "geo", "region")
+    if groups and (is_split or all(len(rows) == 1 for rows in groups.values())):
+        remarks = (f"Each channel's rows were added up over {is_split}.",) if is_split else ()
+        return Imported(ReportedModel(outcome, "", _totals(sheet, groups)), None, "Channel totals", remarks)
+    channels = _long_curves(sheet, groups) if groups else _wide_curves(sheet)
+    period = choices.period or _stated_period(sheet)
+    remark = (
+        f"Spend and response are read as amounts per {period}."
+        if period
+        else "The table does not say what period its figures are for. Set one, or tests cannot be compared with it."
+    )
+    return Imported(ReportedModel(outcome, "", channels, CURVE_DAYS.get(period)), None, "Response curves", (remark,))
+
+
+def opaque_model(
+    outcome: Outcome, currency: str, channels: tuple[ReportedChannel, ...], files: Sequence[Member]
+) -> Imported:
+    limits.check_bytes(sum(file.size for file in files), limits.DOCUMENT_BYTES, "the documentation")
+    documents = tuple(Document(file.name, file.read()) for file in files)
+    remarks = tuple(f"{file.name} is kept with the model, and comes back in its bundle." for file in files)
+    return Imported(ReportedModel(outcome, currency, channels, documents=documents), None, "Documents", remarks)
+
+
+def _rows_by_channel(sheet: Sheet) -> dict[str, list[int]]:
+    column = sheet.find(*CHANNEL) or ""
+    groups: dict[str, list[int]] = {}
+    for index, name in enumerate(sheet.texts(column)):
+        if not name:
+            raise InputError(sheet.problem("the channel is missing.", index, column))
+        groups.setdefault(name, []).append(index)
+    limits.check_size(channels=len(groups))
+    return groups
+
+
+def _optional(sheet: Sheet, names: Sequence[str], is_signed: bool = False) -> Array:
+    """A column that may be absent or have blanks, which are NaN."""
+    column = sheet.find(*names)
+    values = sheet.numbers(column, blank=np.nan) if column else np.full(len(sheet), np.nan)
+    if column and not is_signed and (values < 0).any():
+        raise InputError(sheet.problem("this cannot be negative.", int(np.argmax(values < 0)), column))
+    return values
+
+
+def _responses(sheet: Sheet, spend: Array) -> Array:
+    stated, roas = _optional(sheet, RESPONSE, is_signed=True), _optional(sheet, ROAS, is_signed=True)
+    implied = roas * spend
+    for index in np.flatnonzero(np.abs(stated - implied) > ROAS_ROUNDING * np.maximum(spend, np.abs(stated)))[:1]:
+        if spend[index]:
+            message = f"{roas[index]:g} is not the contribution over the spend, {stated[index] / spend[index]:.3g}."
+            raise InputError(sheet.problem(message, int(index), sheet.find(*ROAS) or ""))
+    responses = np.where(np.isnan(stated), implied, stated)
+    for index in np.flatnonzero(np.isnan(responses))[:1]:
+        message = "a channel needs a contribution, or a ROAS and its spend."
+        raise InputError(sheet.problem(message, int(index), sheet.find(*RESPONSE, *ROAS) or ""))
+    return responses
+
+
+def _known(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def _totals(sheet: Sheet, groups: dict[str, list[int]]) -> tuple[ReportedChannel, ...]:
+    spend = _optional(sheet, SPEND)
+    response, sd = _responses(sheet, spend), _optional(sheet, RESPONSE_SD)
+    sd = np.where(np.isnan(sd), _optional(sheet, ROAS_SD) * spend, sd)
+    return tuple(
+        # The SD of a sum of rows cannot be had from theirs.
+        ReportedChannel(
+            name,
+            _known(spend[rows].sum()),
+            float(response[rows].sum()),
+            _known(sd[rows[0]]) if len(rows) == 1 else None,
+        )
+        for name, rows in groups.items()
+    )
+
+
+def _spend_levels(sheet: Sheet) -> Array:
+    sheet.numbers(sheet.find(*SPEND) or "spend")  # refuses a missing column or value by name
+    return _optional(sheet, SPEND)
+
+
+def _long_curves(sheet: Sheet, groups: dict[str, list[int]]) -> tuple[ReportedChannel, ...]:
+    spend = _spend_levels(sheet)
+    response, current = _responses(sheet, spend), _optional(sheet, CURRENT_SPEND)
+    if marks := sheet.find(*CURRENT):
+        current = np.where([text.casefold() in YES for text in sheet.texts(marks)], spend, current)
+    return tuple(_curve(sheet, name, rows, spend, response, current) for name, rows in groups.items())
+
+
+def _wide_curves(sheet: Sheet) -> tuple[ReportedChannel, ...]:
+    limits.check_size(channels=len(sheet.columns) - 1)
+    spend, channels = _spend_levels(sheet), []
+    for name in sheet.columns[1:]:
+        response = sheet.numbers(name, blank=np.nan)
+        rows = np.flatnonzero(~np.isnan(response)).tolist()
+        channels.append(_curve(sheet, name, rows, spend, response, np.full(len(sheet), np.nan)))
+    return tuple(channels)
+
+
+def _curve(sheet: Sheet, name: str, rows: list[int], spend: Array, response: Array, current: Array) -> ReportedChannel:
+    column = sheet.find(*SPEND) or ""
+    rows = sorted(rows, key=lambda index: spend[index])
+    if len(rows) < 2:
+        raise InputError(sheet.problem(f"the curve of {name} needs two or more points.", rows[0] if rows else None))
+    for place in np.flatnonzero(np.diff(spend[rows]) == 0)[:1]:
+        message = f"{name} has this spend in row {sheet.row_numbers[rows[place]]} too. Keep one curve per channel."
+        raise InputError(sheet.problem(message, rows[place + 1], column))
+    levels, responses = spend[rows], response[rows]
+    today = np.unique(current[rows][~np.isnan(current[rows])])
+    if len(today) > 1 or (len(today) and not levels[0] <= today[0] <= levels[-1]):
+        raise InputError(sheet.problem(f"{name} must have one current spend, and it must lie on its curve."))
+    if not len(today):
+        return ReportedChannel(name, curve_spend=levels, curve_response=responses)
+    return ReportedChannel(
+        name, float(today[0]), float(np.interp(today[0], levels, responses)), None, levels, responses
+    )
+
+
+def _stated_period(sheet: Sheet) -> str:
+    """From a `period` column, or from the name of the spend's column."""
+    if column := sheet.find("period"):
+        stated = {PERIOD_WORDS.get(key, key) for key in map(key_of, sheet.texts(column))}
+        if len(stated) > 1 or not stated <= CURVE_DAYS.keys():
+            raise InputError(
+                sheet.problem(f"every row must give the same one of {', '.join(CURVE_DAYS)}.", column=column)
+            )
+        return stated.pop()
+    title = key_of(sheet.find(*SPEND) or "")
+    return next((period for word, period in PERIOD_WORDS.items() if word in title or period in title), "")
