@@ -6,6 +6,10 @@ PAGES = (
     "models",
     "cycles",
     "jobs",
+    "test_library",
+    "test_uploads",
+    "test_form",
+    "test_priors",
 )
 
 urlpatterns: list[URLPattern | URLResolver] = [path("", include(f"calibration.views.{page}")) for page in PAGES]

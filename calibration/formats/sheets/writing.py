@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import chain
@@ -16,6 +17,7 @@ CONTENT_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+PERCENTAGE = re.compile(r"[-+]\d+(\.\d+)?%")
 
 
 def write_table(kind: str, header: Sequence[str], rows: Rows, title: str = "Table") -> bytes:
@@ -34,7 +36,8 @@ def write_csv(header: Sequence[str], rows: Rows) -> bytes:
 
 
 def _guarded(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+    is_formula = isinstance(value, str) and value.startswith(FORMULA_STARTS) and not PERCENTAGE.fullmatch(value)
+    return f"'{value}" if is_formula else value
 
 
 def write_xlsx(worksheets: Mapping[str, tuple[Sequence[str], Rows]]) -> bytes:

@@ -1,6 +1,6 @@
 """A file or pasted text of test results, whichever tool wrote it, as tests for one model. Nothing is guessed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from calibration.formats.tests import mapping
 from calibration.formats.tests.answers import COLUMN_PREFIX, Answers
 from calibration.formats.tests.building import build_tests
 from calibration.formats.tests.fields import COLUMNS, FIELDS
+from calibration.formats.tests.foreign.common import sheet_from
 from calibration.formats.tests.foreign.recognition import HEADINGS, foreign_table, foreign_text
 from calibration.formats.tests.names import Names, offered_aliases
 from calibration.formats.tests.rows import Question, Row, Table
@@ -57,8 +58,9 @@ class Reading:
         name, rows = question.field, question.rows
         about = question.why or FIELDS[name].help
         others = f" in {len(rows)} rows" if len(rows) > 1 else ""
+        key = name if question.of_all_rows else f"{name}@{rows[0]}"
         example = "|".join(FIELDS[name].choices) or "…"
-        message = f"{name} is missing{others}. {about} Add it to the file, or set {name}={example}"
+        message = f"{name} is missing{others}. {about} Add it to the file, or set {key}={example}"
         return Problem(message, self.sheet.name, rows[0], self.columns.get(name, name))
 
     def _mapping_faults(self, suggested: dict[str, str]) -> list[Problem]:
@@ -118,6 +120,13 @@ def _read_by_mapping(sheet: Sheet, facts: ModelFacts, registry: Registry, answer
     return read_table(table, facts, registry, answers)
 
 
+def read_typed(rows: Sequence[Mapping[str, str]], facts: ModelFacts, registry: Registry) -> Reading:
+    """Rows of our own columns that were typed into a form."""
+    answers = Answers({})
+    sheet = sheet_from(rows, "", answers)
+    return read_table(Table(OWN_TITLE, sheet, mapping.own_columns(sheet), has_ids=True), facts, registry, answers)
+
+
 def read_table(table: Table, facts: ModelFacts, registry: Registry, answers: Answers) -> Reading:
     if len(table.sheet) > MOST_ROWS:
         raise InputError(table.sheet.problem(f"it has {len(table.sheet):,} rows, and the limit is {MOST_ROWS:,}."))
@@ -143,5 +152,6 @@ def _questions(rows: list[Row]) -> tuple[Question, ...]:
     questions = []
     for name in FIELDS:
         if lacking := [row for row in rows if name in row.lacking]:
-            questions.append(Question(name, lacking[0].lacking[name], tuple(row.number for row in lacking)))
+            numbers = tuple(row.number for row in lacking)
+            questions.append(Question(name, lacking[0].lacking[name], numbers, len(lacking) == len(rows)))
     return tuple(questions)

@@ -25,6 +25,7 @@ class Question(Frozen, frozen=True):
     field: str
     why: str
     rows: tuple[int, ...]
+    of_all_rows: bool  # otherwise one answer for the whole table would also fill rows that are rightly blank
 
 
 class Row:

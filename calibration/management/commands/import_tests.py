@@ -1,0 +1,51 @@
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from calibration.display.sentences import restate
+from calibration.management.base import UmpCommand, model_named, settings_from, user_named
+from calibration.services import test_results
+
+STANDING = {"new": "added", "same": "already in the library", "retired": "corrected or withdrawn earlier, and left so"}
+
+
+class Command(UmpCommand):
+    help = "Add test results to a model's library, from our table or another tool's output."
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", metavar="FILE", help="CSV, XLSX, JSON or a printed summary; - is standard input")
+        parser.add_argument("--model", required=True, metavar="NAME")
+        parser.add_argument(
+            "--set", nargs="+", action="extend", default=[], metavar="COLUMN=VALUE", help="supply what the file lacks"
+        )
+        parser.add_argument("--user", help="who uploads them")
+        parser.add_argument("--dry-run", action="store_true", help="restate the tests and store nothing")
+
+    def run(self, **options: Any) -> list[dict[str, Any]]:
+        model = model_named(options["model"])
+        user = user_named(options["user"]) if options["user"] else None
+        source = sys.stdin.buffer.read() if options["file"] == "-" else Path(options["file"])
+        preview = test_results.preview(model, source, settings=settings_from(options["set"]))
+        self.reading, self.dry_run = preview.reading, options["dry_run"]
+        entries = preview.checked() if self.dry_run else test_results.store(model, preview, user=user)
+        facts = test_results.facts_of(model)
+        return [
+            msgspec.to_builtins(entry.test) | {"novelty": entry.novelty, "sentence": restate(entry.test, facts)}
+            for entry in entries
+        ]
+
+    def describe(self, value: list[dict[str, Any]]) -> str:
+        standing = STANDING | {"new": "would be added"} if self.dry_run else STANDING
+        lines = [f"Read as: {self.reading.title}.", *self.reading.remarks]
+        for test in value:
+            lines.append(f"{test['test_id']} ({standing[test['novelty']]}): {test['sentence']}")
+            lines += [f"  {note['text']}" for note in test["notes"]]
+        lines += [
+            f"The outcome '{alias.name}' is not the model's '{alias.target}', so its tests will only be attached. "
+            "If the two are the same, record an alias on the model's policy page."
+            for alias in self.reading.aliases
+        ]
+        return "\n".join(lines)
