@@ -5,7 +5,7 @@ Services take `user=None` for a command, whose operator holds the store itself.
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
@@ -17,6 +17,11 @@ from calibration.models import Job, LogEntry, MarketingModel, Role, Standing, Us
 UPLOADERS = (Role.ANALYST, Role.LEAD)
 
 View = Callable[..., HttpResponseBase]
+
+
+def signed_in(request: HttpRequest) -> User:
+    """The user of a request that the sign-in middleware has let through."""
+    return cast(User, request.user)
 
 
 def hidden_models(user: Any) -> QuerySet[MarketingModel]:

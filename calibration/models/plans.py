@@ -1,7 +1,11 @@
+from functools import cached_property
+
+import msgspec
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from calibration.core.planning.design import Design, Forecast
 from calibration.models.base import AppendOnly
 
 
@@ -24,3 +28,11 @@ class PlannedTest(AppendOnly):
 
     def __str__(self) -> str:
         return self.test_id
+
+    @cached_property
+    def design(self) -> Design:
+        return msgspec.json.decode(self.design_json, type=Design)
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        return msgspec.json.decode(self.forecast_json, type=Forecast)

@@ -1,4 +1,5 @@
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import msgspec
 from django.conf import settings
@@ -9,6 +10,9 @@ from calibration.core.options import Adjustment
 from calibration.core.record import CycleRecord, ImportRecord, ModelFacts, Reason
 from calibration.models.base import AppendOnly
 from calibration.orders import Inputs, Summary
+
+if TYPE_CHECKING:
+    from calibration.core.planning.budget import BudgetImpact
 
 
 class Version(AppendOnly):
@@ -81,6 +85,12 @@ class Record(AppendOnly):
     def reasons(self) -> tuple[Reason, ...]:
         """Why it went to review: the cycle's reasons, and those that only the lineage knows, such as a refresh."""
         return msgspec.json.decode(self.reasons_json, type=tuple[Reason, ...])
+
+    @cached_property
+    def budget(self) -> "BudgetImpact | None":
+        from calibration.core.planning.budget import BudgetImpact  # which most commands have no need to load
+
+        return msgspec.json.decode(self.budget_json, type=BudgetImpact | None)
 
     @cached_property
     def inputs(self) -> Inputs:
