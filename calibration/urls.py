@@ -5,6 +5,7 @@ from django.urls import URLPattern, URLResolver, include, path
 PAGES = (
     "models",
     "cycles",
+    "planning",
     "jobs",
     "test_library",
     "test_uploads",

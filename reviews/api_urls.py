@@ -2,7 +2,10 @@
 
 from django.urls import include, path
 
-MODULES = ("calibration.api.reference",)
+MODULES = (
+    "calibration.api.reference",
+    "calibration.api.planning",
+)
 
 app_name = "api"
 urlpatterns = [path("", include(module)) for module in MODULES]

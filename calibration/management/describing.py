@@ -24,7 +24,7 @@ def describe_version(version: VersionShape) -> str:
         for name, c in version.channels.items()
     ]
     if rows:
-        lines += ["", _table(("channel", "spend", "contribution", "ROAS", "marginal ROAS"), rows)]
+        lines += ["", table(("channel", "spend", "contribution", "ROAS", "marginal ROAS"), rows)]
     return "\n".join(lines)
 
 
@@ -48,7 +48,7 @@ def describe_tests(tests: Sequence[TestResult]) -> str:
         )
         for test in tests
     ]
-    return _table(("test", "outcome", "route", "z", "flagged", "weight", "notes"), rows) if rows else ""
+    return table(("test", "outcome", "route", "z", "flagged", "weight", "notes"), rows) if rows else ""
 
 
 def _figure(figure: Figure | None, decimals: int = 2) -> str:
@@ -57,7 +57,7 @@ def _figure(figure: Figure | None, decimals: int = 2) -> str:
     return " ± ".join(f"{value:,.{decimals}f}" for value in (figure.mean, figure.sd) if value is not None)
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     lines = ("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in (header, *rows))
     return "\n".join(line.rstrip() for line in lines)

@@ -5,14 +5,17 @@ from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
+from msgspec.structs import replace
 
 from calibration.core.base import Array, Frozen
 from calibration.core.errors import InputError, unknown
 from calibration.core.planning.response import LEVELS, ChannelResponse, ResponseTable
 from calibration.core.planning.split import Curve, best_split
 from calibration.core.record import Figure
+from calibration.core.summary import figure
 
 MOST_CHANGE = float(LEVELS[-1]) - 1
+NEGLIGIBLE_MOVE = 1e-4  # of the budget
 Change = Annotated[float, Meta(ge=-1, le=MOST_CHANGE)]
 
 
@@ -37,6 +40,14 @@ class ChannelPlan(Frozen, frozen=True):
     def move(self) -> float:
         return self.after - self.before
 
+    @property
+    def change_before(self) -> float:
+        return self.before / self.current - 1
+
+    @property
+    def change_after(self) -> float:
+        return self.after / self.current - 1
+
 
 class BudgetImpact(Frozen, frozen=True, kw_only=True):
     """All amounts are for one year. Spend is in `currency`; costs are in `unit`."""
@@ -56,6 +67,10 @@ class BudgetImpact(Frozen, frozen=True, kw_only=True):
     @property
     def at_stake(self) -> float | None:
         return self.cost.mean if self.cost else None
+
+    @property
+    def same_split(self) -> bool:
+        return self.moved <= NEGLIGIBLE_MOVE * self.budget
 
 
 def budget_impact(
@@ -98,6 +113,8 @@ def budget_impact(
 
 
 def spend_bounds(channels: Sequence[ChannelResponse], bound: float, limits: Mapping[str, Limit]) -> tuple[Array, Array]:
+    if not 0 <= bound <= 1:
+        raise InputError("the bound must lie between 0% and 100%.")
     names = [channel.name for channel in channels]
     for name, limit in limits.items():
         if name not in names:
@@ -145,7 +162,5 @@ def _regret(channels: Sequence[ChannelResponse], best: Array, chosen: Array) -> 
     """What `chosen` loses against `best`. In some draws it wins, so the interval can reach below zero."""
     outcomes = np.sum([c.at(spend) for c, spend in zip(channels, np.column_stack([best, chosen]), strict=True)], axis=0)
     loss = outcomes[:, 0] - outcomes[:, 1]
-    mean = max(float(loss.mean()), 0.0)
-    if len(loss) == 1:
-        return Figure(mean)
-    return Figure(mean, float(loss.std()), *np.quantile(loss, [0.05, 0.95]).tolist())
+    spread = figure(loss, np.full(len(loss), 1 / len(loss)))
+    return replace(spread, mean=max(spread.mean, 0.0))

@@ -6,10 +6,12 @@ from calibration.core.base import Array, Frozen, Indices
 from calibration.core.mmm.model import Mmm, ReportedModel
 from calibration.core.money import is_money
 from calibration.core.state import State
+from calibration.core.summary import draw_weights, training_spend
+from calibration.core.weighted import representatives
 
 YEAR_DAYS = 365
 # Multiples of the recorded spend, closest together where budgets usually move.
-LEVELS = np.array([0, 0.08, 0.25, 0.5, 0.7, 0.85, 1, 1.15, 1.3, 1.55, 1.9, 2.4, 3])
+LEVELS = np.array([0, 0.08, 0.25, 0.5, 0.7, 0.85, 1, 1.15, 1.3, 1.5, 1.8, 2.2, 2.65, 3])
 TABLE_DRAWS = 400
 # A large model's curves are traced on fewer draws; each draw's own totals then carry them to the rest.
 FEWEST_TRACED = 32
@@ -80,36 +82,30 @@ def _tabulated_channels(model: ReportedModel) -> tuple[ChannelResponse, ...]:
 
 def _traced_channels(state: State, model: Mmm) -> tuple[ChannelResponse, ...]:
     # Pages read tables and must not pay for loading the kernels.
+    from calibration.core.mmm.prediction import select_draws
     from calibration.core.mmm.response import evaluate, total_contrast
-    from calibration.core.summary import draw_weights
 
     assert state.draws is not None and state.totals is not None
     calendar = model.calendar
     periods = calendar.training_stop - calendar.training_start
     yearly = YEAR_DAYS / (periods * calendar.period_days)
     weights = draw_weights(state)
-    kept = _thin(weights)
+    kept = representatives(weights, TABLE_DRAWS)
     affordable = max(FEWEST_TRACED, TRACED_CELLS // (model.geo_count * periods * len(model.channels)))
     traced = kept[np.linspace(0, len(kept) - 1, min(affordable, len(kept))).astype(np.int64)]
-    values = {key: draws[traced] for key, draws in state.draws.values.items()}
 
     channels = []
     for channel, totals in zip(model.channels, state.totals, strict=True):
-        spend = float(channel.spend[:, calendar.training].sum()) * yearly
+        spend = training_spend(model, channel) * yearly
         if spend <= 0:
             continue
+        values = select_draws(model, state.draws.values, (channel.name,), traced)
         curves = np.zeros((len(traced), len(LEVELS)))
         for column, level in enumerate(LEVELS[1:], start=1):
             curves[:, column] = evaluate(model, values, total_contrast(model, channel.name, high=level)).sum(axis=1)
         response = _carry_to_draws(curves, totals.T, traced, kept, weights)
         channels.append(ChannelResponse(channel.name, spend, LEVELS * spend, response * yearly))
     return tuple(channels)
-
-
-def _thin(weights: Array) -> Indices:
-    """Equally weighted draws, by systematic resampling without randomness."""
-    count = min(TABLE_DRAWS, len(weights))
-    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count)
 
 
 def _carry_to_draws(curves: Array, totals: Array, traced: Indices, kept: Indices, weights: Array) -> Array:

@@ -8,6 +8,7 @@ from calibration.core.planning.foresight import expected_sd, result_chances
 from calibration.core.planning.response import ResponseTable
 from calibration.core.policy import Policy
 from calibration.core.record import Figure
+from calibration.core.summary import figure
 
 # Every channel is offered the same test: a cut to its lower bound, read with an SE of this share of the return
 # that the whole budget makes on such cuts.
@@ -56,15 +57,19 @@ def rank_tests(table: ResponseTable, policy: Policy) -> Ranking:
 
     ranked = []
     for index, (channel, theta) in enumerate(zip(table.channels, returns.T, strict=True)):
+        sd = float(theta.std())
+        if sd <= PERFECT_PRECISION * typical_return:
+            ranked.append(TestValue(channel.name, channel.spend, figure(theta, weights), 0.0, 0.0, 0.0))
+            continue
         typical, perfect = (
             result_chances(theta, weights, precision * typical_return, policy.lift_df, RESULT_BANDS)
             for precision in (TYPICAL_PRECISION, PERFECT_PRECISION)
         )
-        sd = float(theta.std())
-        cut_return = Figure(float(theta.mean()), sd, *np.quantile(theta, [0.05, 0.95]).tolist())
-        narrowing = 1 - expected_sd(theta, weights, typical) / sd if sd else 0.0
+        narrowing = 1 - expected_sd(theta, weights, typical) / sd
         value, ceiling = (_value(gains, moves, index, chances) for chances in (typical, perfect))
-        ranked.append(TestValue(channel.name, channel.spend, cut_return, narrowing, value, max(value, ceiling)))
+        ranked.append(
+            TestValue(channel.name, channel.spend, figure(theta, weights), narrowing, value, max(value, ceiling))
+        )
     ranked.sort(key=lambda entry: -entry.value)
     return Ranking(**about, return_se=TYPICAL_PRECISION * typical_return, channels=tuple(ranked))  # type: ignore[arg-type]
 
@@ -75,7 +80,7 @@ def _value(gains: Array, moves: Array, tested: int, chances: Array) -> float:
     weights = (chances[:, band_chance > 0] / band_chance[band_chance > 0]).T / len(chances)
     # The other channels follow by regression: weighting them too would pass sampling noise off as knowledge.
     reading = gains[:, tested, 0] - gains[:, tested, 0].mean()
-    slopes = np.tensordot(reading, gains, 1) / (reading @ reading + np.finfo(float).tiny)
+    slopes = np.tensordot(reading, gains, 1) / (reading @ reading)
     today = gains.mean(axis=0)
     informed = today + (weights @ reading)[:, None, None] * slopes
     informed[:, tested] = weights @ gains[:, tested]

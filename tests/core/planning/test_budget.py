@@ -41,7 +41,7 @@ def test_the_interval_is_that_of_each_draws_loss():
     impact = budget_impact(roots(10, 10), roots(amplitudes, np.full(400, 10)), 0.3)
 
     loss = amplitudes * (np.sqrt(130) - 10) + 10 * (np.sqrt(70) - 10)
-    assert (impact.cost.low, impact.cost.high) == pytest.approx(np.quantile(loss, [0.05, 0.95]), rel=1e-3)
+    assert (impact.cost.low, impact.cost.high) == pytest.approx(np.sort(loss)[[19, 379]], abs=0.2)
 
 
 @pytest.mark.parametrize("seed", range(12))
