@@ -17,7 +17,8 @@ LOOPBACK = "127.0.0.1"
 QUEUES = ("quick", "refit")
 UMP = (sys.executable, "-P", "-m", "ump_site")
 SECONDS_TO_START = 120
-SECONDS_TO_STOP = 5
+
+Child = subprocess.Popen[bytes]
 
 
 def positive(text: str) -> int:
@@ -51,22 +52,22 @@ def serve(listener: socket.socket, announce: Callable[[str], None]) -> None:
             announce(address)
 
     commands = [["web", f"--bind=fd://{listener.fileno()}"], *worker_commands(1)]
-    supervise(commands, listener=listener, on_start=announce_when_up)
+    supervise(commands, seconds_to_stop=2, listener=listener, on_start=announce_when_up)
 
 
 def supervise(
     commands: Sequence[Sequence[str]],
+    seconds_to_stop: float,
     listener: socket.socket | None = None,
     on_start: Callable[[], None] = lambda: None,
 ) -> None:
     """Run `ump` commands until a signal comes or one of them ends. The first inherits the listener."""
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        signal.signal(signal.Signals[name], signal.default_int_handler)
-    children: list[subprocess.Popen[bytes]] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    children: list[Child] = []
     try:
         for command in commands:
-            inherited = [listener.fileno()] if listener and not children else []
-            children.append(subprocess.Popen([*UMP, *command], stdin=subprocess.DEVNULL, pass_fds=inherited))
+            children.append(_start(command, [listener.fileno()] if listener and not children else []))
         if listener:
             listener.close()
         on_start()
@@ -78,19 +79,32 @@ def supervise(
     except KeyboardInterrupt:
         pass
     finally:
-        _stop(children)
+        _stop(children, seconds_to_stop)
 
 
-def _stop(children: Sequence[subprocess.Popen[bytes]]) -> None:
-    """SIGQUIT ends gunicorn and Celery at once. A job that it cuts short runs again when its lease expires."""
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        signal.signal(signal.Signals[name], signal.SIG_IGN)
-    for child in children:
-        child.send_signal(signal.SIGQUIT)
-    deadline = time.monotonic() + SECONDS_TO_STOP
-    for child in children:
-        try:
+def _start(command: Sequence[str], inherited: list[int]) -> Child:
+    """In a process group of its own, so that it hears of Ctrl-C only from us and can be ended with its children."""
+    from celery.platforms import set_pdeathsig
+
+    return subprocess.Popen(
+        [*UMP, *command],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        pass_fds=inherited,
+        process_group=0,
+        preexec_fn=lambda: set_pdeathsig("SIGKILL"),
+    )
+
+
+def _stop(children: Sequence[Child], seconds: float) -> None:
+    """Ask, wait, then kill; a second signal ends the wait. A job that is cut short runs again after its lease."""
+    deadline = time.monotonic() + seconds
+    with suppress(KeyboardInterrupt, subprocess.TimeoutExpired):
+        for child in children:
+            child.terminate()
+        for child in children:
             child.wait(max(deadline - time.monotonic(), 0))
-        except subprocess.TimeoutExpired:
-            child.kill()
-            child.wait()
+    for child in children:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.wait()

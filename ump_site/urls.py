@@ -1,13 +1,11 @@
-from importlib.util import find_spec
-
 from django.urls import include, path
 
 from ump_site.monitoring.metrics import Metrics
 
-urlpatterns: list = [
+urlpatterns = [
     path("metrics/", Metrics.as_view(), name="metrics"),
+    path("api/v1/", include("reviews.api_urls")),
     path("", include("ump_site.accounts.urls")),
+    path("", include("reviews.urls")),
+    path("", include("calibration.urls")),
 ]
-for prefix, module in (("api/v1/", "reviews.api_urls"), ("", "reviews.urls"), ("", "calibration.urls")):
-    if find_spec(module):
-        urlpatterns.append(path(prefix, include(module)))

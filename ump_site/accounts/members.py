@@ -10,6 +10,7 @@ from django.shortcuts import redirect, render
 
 from calibration import access
 from calibration.models import MarketingModel, Role, User
+from calibration.services.members import set_members
 
 
 class MemberChoices(forms.ModelMultipleChoiceField):
@@ -40,8 +41,6 @@ def members(request: Any, name: str) -> HttpResponse:
         access.require_role(request.user, Role.LEAD)
     form = MembersForm(request.POST if request.method == "POST" else None, model, request.user)
     if form.is_valid():
-        from calibration.services.members import set_members
-
         set_members(model, list(form.cleaned_data["members"]), form.cleaned_data["restricted"], request.user)
         messages.success(request, "Saved who sees this model.")
         return redirect("members", model.name)

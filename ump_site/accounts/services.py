@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.crypto import get_random_string
 
 from calibration.models import User
+from calibration.services import log
 from ump_site.accounts.models import ResetMail, Token
 
 RESET_MAIL_INTERVAL = timedelta(minutes=5)
@@ -36,7 +37,6 @@ def save_user(user: User, *, by: User | None) -> None:
     if not user.is_active:
         _end_access(user)
     standing = [user.role, *["administrator"] * user.is_superuser, *["deactivated"] * (not user.is_active)]
-    from calibration.services import log  # TEMP
 
     log.append(action, f"{verb} the user {user.username}: {', '.join(standing)}.", user=by)
 
@@ -45,7 +45,6 @@ def save_user(user: User, *, by: User | None) -> None:
 def replace_password(user: User, *, by: User) -> SignIn:
     """An administrator can sign in with the new password, so the history shows who issued it."""
     _end_access(user)
-    from calibration.services import log  # TEMP
 
     log.append("user_changed", f"Issued a new password to {user.username}.", user=by)
     return renew_password(user)

@@ -57,7 +57,6 @@ def restore_backup(path: Path) -> None:
             with tables.sqlite_file(Path(archive.extract(DATABASE, folder))) as source:
                 for member, name in members.items():
                     with archive.open(member) as content:
-                        default_storage.delete(name)  # left by a restore that was cut short
                         default_storage.save(name, File(content))
                 with transaction.atomic():
                     _require_empty_store()

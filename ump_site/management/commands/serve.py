@@ -18,7 +18,10 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, port: int, **options: Any) -> None:
         listener = launcher.listen(port)
-        sign_ins = self.prepare()
+        try:
+            sign_ins = self.prepare()
+        except KeyboardInterrupt:
+            return
         launcher.serve(listener, lambda address: self.announce(address, sign_ins))
 
     def prepare(self) -> list[SignIn]:

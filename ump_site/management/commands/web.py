@@ -36,6 +36,7 @@ class Server(BaseApplication):
             "threads": THREADS,
             "preload_app": True,
             "timeout": 120,
+            "keepalive": 75,  # longer than a proxy keeps an idle connection, so the proxy closes it first
             "control_socket_disable": True,
             "logconfig_dict": settings.LOGGING,
         }
