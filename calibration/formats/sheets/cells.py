@@ -10,9 +10,9 @@ from typing import NamedTuple
 Cell = str | float | int | bool | date
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "-", "–", "—"})  # for numbers and dates, never for names
-CURRENCY_SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW", "US$": "USD", "R$": "BRL", "$": "", "¥": ""}
+CURRENCY_SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW", "US$": "USD", "$US": "USD", "R$": "BRL"}
 
-_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩]|USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK)"
+_CURRENCY = r"(?:\$US|[A-Z]{0,2}\$|[€£¥₹₩]|USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK)"
 _NUMBER = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY})? ?(?P<open>\()?(?P<inner_sign>[-+]?) ?(?P<inside>{_CURRENCY})? ?"
     rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<exponent>[eE][-+]?\d{{1,3}})?"

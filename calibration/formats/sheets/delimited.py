@@ -15,7 +15,8 @@ def decode(data: bytes, file: str) -> str:
     import chardet
 
     try:
-        return data.decode(chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "")
+        found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) or 1)
+        return data.decode(found["encoding"] or "")
     except (LookupError, UnicodeDecodeError):
         raise InputError(Problem("this is not a table. Save it as CSV, XLSX or JSON.", file)) from None
 

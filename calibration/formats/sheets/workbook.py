@@ -35,6 +35,7 @@ def read_workbook(
         grids = {}
         for name in [worksheet] if worksheet else names:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            limits.check_shape(sheet.height, sheet.width, file)
             grids[name] = _grid(sheet.to_python(skip_empty_area=False, preserve_errors=True))
     except (zipfile.BadZipFile, zlib.error, calamine.CalamineError, RuntimeError, EOFError):
         raise InputError(Problem("this workbook is damaged or cut short. Save it again as XLSX.", file)) from None
@@ -78,7 +79,8 @@ def _choose(grids: dict[str, Grid], file: str, expect: Collection[str]) -> str:
     if not grids:
         raise InputError(Problem("the workbook is empty.", file))
     scores = {name: grid.header_score(grid.header_index(expect), expect) for name, grid in grids.items()}
-    ranks = {name: (expected > 0, words > 1) for name, (expected, words) in scores.items()}
+    most = max(expected for expected, _ in scores.values())
+    ranks = {name: (2 * expected > most, words > 1) for name, (expected, words) in scores.items()}
     best = [name for name in grids if ranks[name] == max(ranks.values())]
     if len(best) > 1:
         options = {name: f"{len(grids[name].rows):,} rows" for name in best}

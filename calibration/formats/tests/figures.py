@@ -139,12 +139,19 @@ def _check_change(row: Row, quantity: str, spend: float | None, change: Number |
         row.refuse("spend_change", f"is {size:g} a share or an amount? Write {meant:g}%, or add a currency sign.")
 
 
+def _code(sign: str, likely: str) -> str:
+    """Blank for a sign that several currencies share, unless the likely one is among them."""
+    if sign.isalpha():
+        return sign
+    return CURRENCY_SIGNS.get(sign) or (likely if likely in SPELLED_WITH.get(sign[-1], ()) else "")
+
+
 def currency_of(row: Row, names: tuple[str, ...], field: str, own: str) -> str:
     """What `field` says, or else the signs on the figures `names`. Blank where those signs are the model's."""
     signs = {figure.currency for name in names if (figure := row.figure(name)) and figure.currency}
     stated = row.name(field)
     likely = stated.upper() or own.upper()
-    codes = {likely if likely in SPELLED_WITH.get(sign, ()) else CURRENCY_SIGNS.get(sign, sign) for sign in signs}
+    codes = {_code(sign, likely) for sign in signs}
     if "" in codes and own:
         row.need(field, f"The sign {min(signs)} is not that of the model's {own}. Give the currency's code.")
     codes -= {""}

@@ -14,7 +14,7 @@ from calibration.formats.tests.answers import Answers
 from calibration.formats.tests.fields import FIELDS, SYNONYMS
 
 LONGEST_NAME = 200
-LARGEST_FIGURE = 1e18
+SMALLEST = 1e-18  # of any figure but zero; its inverse is the largest
 
 Value = TypeVar("Value")
 
@@ -77,8 +77,8 @@ class Row:
 
     def figure(self, name: str) -> Number | None:
         number = self._read(name, self.sheet.number)
-        if number and abs(number.value) > LARGEST_FIGURE:
-            self.refuse(name, f"{number.value:g} is too large to be a real figure.")
+        if number and name != "p_value" and not (number.value == 0 or SMALLEST < abs(number.value) < 1 / SMALLEST):
+            self.refuse(name, f"{number.value:g} is too large or too small to be a real figure.")
             return None
         return number
 

@@ -3,14 +3,13 @@
 import math
 from statistics import NormalDist
 
-from calibration.formats.tests.rows import Row
+from calibration.formats.tests.rows import SMALLEST, Row
 
 ROUNDING = 1.02  # sources this close are one figure, rounded differently
 STATED = "the stated standard error"
 
 
 def standard_error(row: Row, estimate: float, df: float | None) -> float | None:
-    faults = len(row.problems) + len(row.lacking)
     found = {
         STATED: _stated(row),
         "the interval": _from_interval(row, estimate, df),
@@ -18,11 +17,13 @@ def standard_error(row: Row, estimate: float, df: float | None) -> float | None:
     found["the p-value"] = _from_p_value(row, estimate, df, needed=not any(found.values()))
     sources = {source: se for source, se in found.items() if se}
     if not sources:
-        if len(row.problems) + len(row.lacking) == faults:
+        if not row.problems and not any(map(row.has, ("ci_low", "ci_high"))):
             unusable = "A p-value of 0 or 1, or of a zero estimate, gives none. " if row.has("p_value") else ""
             row.lacking["se"] = f"{unusable}Give se, or ci_low, ci_high and ci_level, or p_value."
         return None
     widest = max(sources.values())
+    if not SMALLEST < widest < 1 / SMALLEST:
+        row.refuse("se", f"a standard error of {widest:g} cannot be right. Check the figures that it comes from.")
     source, se = next((source, se) for source, se in sources.items() if se * ROUNDING >= widest)
     if source != STATED:
         row.note("SE_DERIVED", f"The standard error, {_shown(se)}, is derived from {source}.")
