@@ -93,6 +93,10 @@ class DesignForm(forms.Form):
     def design_fields(self) -> list[forms.BoundField]:
         return [field for field in self.visible_fields() if field.name != "test_id"]
 
+    def submitted_design(self) -> list[tuple[str, str]]:
+        names = [name for name in self.fields if name != "test_id"]
+        return [(name, value) for name in names for value in self.data.getlist(name)]  # type: ignore[attr-defined]
+
     def design(self) -> design.Design:
         values = self.cleaned_data
         geos = values["geos"]
