@@ -93,7 +93,10 @@ def for_confirmation(version: Version, head: Version) -> Recipe:
             raise InputError(f"Production is now version {head.number}, which needs no refit. Revert this version.")
         return _refit(head)
     cycle = version.record.cycle
-    return _again(version, head, carry_over(cycle) if cycle else CycleOptions())
+    recipe = _again(version, head, carry_over(cycle) if cycle else CycleOptions())
+    if not recipe.upload and set(recipe.rows) <= set(head.summary.absorbed_tests):
+        raise InputError(f"Production is now version {head.number}, which holds these tests already. Revert this one.")
+    return recipe
 
 
 def check_still_stands(version: Version) -> None:
