@@ -11,6 +11,7 @@ PAGES = (
     "test_uploads",
     "test_form",
     "test_priors",
+    "policy",
 )
 
 urlpatterns: list[URLPattern | URLResolver] = [path("", include(f"calibration.views.{page}")) for page in PAGES]

@@ -14,5 +14,6 @@ of_a_version = [
 
 urlpatterns = [
     path("reviews/", queue.queue, name="queue"),
+    path("", include("reviews.audit.urls")),
     path("models/<str:name>/versions/<int:number>/", include(of_a_version)),
 ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any
 
+from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.http import Http404, HttpResponseBase
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
@@ -65,15 +66,22 @@ def operation(summary: str, **declared: Any) -> Callable[[Handler], Handler]:
 class Endpoint(APIView):
     tag = ""  # the section of the reference that lists it
     token_scope = "write"  # what a token needs for anything but reading
+    largest_upload = 0  # in bytes; an endpoint that sets it takes a form with a file, and no JSON
     renderer_classes = [wire.JsonRenderer]
     content_negotiation_class = wire.IgnoreAccept
     throttle_classes = [UserRateThrottle]
     http_method_names = ["get", "head", "post", "put", "patch"]
 
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        # Before the body is read, which the check against cross-site requests would do.
+        size = request.META.get("CONTENT_LENGTH") or "0"
+        if self.largest_upload and size.isdecimal() and int(size) > self.largest_upload:
+            raise errors.TooLarge(f"An upload here may hold {self.largest_upload // 10**6:,} MB at most.")
+        request._request.upload_handlers = [TemporaryFileUploadHandler(request._request)]
+        super().initial(request, *args, **kwargs)
+
     def get_exception_handler(self) -> Handler:
         return errors.handle
 
     def get_parsers(self) -> list[Any]:
-        handlers = (getattr(self, method, None) for method in ("post", "put", "patch"))
-        takes_files = any(handler and handler.operation.form for handler in handlers)
-        return [MultiPartParser() if takes_files else wire.JsonParser()]
+        return [MultiPartParser() if self.largest_upload else wire.JsonParser()]

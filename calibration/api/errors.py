@@ -22,6 +22,7 @@ CODES = {
     415: "unsupported_media_type",
     429: "rate_limited",
 }
+MOST_PROBLEMS = 1000
 NOT_FOUND = "There is nothing at this address, or nothing that you may see."
 
 
@@ -37,14 +38,23 @@ class TooLarge(exceptions.APIException):
     status_code = 413
 
 
+class Conflict(exceptions.APIException):
+    status_code = 409
+
+
 def error(status: int, message: str, problems: tuple[Problem, ...] = ()) -> Error:
     return Error(CODES.get(status, "error"), message, problems or (Problem(message),))
+
+
+def _summary(exception: InputError) -> str:
+    first, *others = exception.problems
+    return f"{first} (and {len(others):,} more)" if others else str(first)
 
 
 def handle(exception: Exception, context: dict[str, Any]) -> Response | None:
     """DRF's exception handler. None leaves a bug to Django, which logs it."""
     if isinstance(exception, InputError):
-        return Response(error(400, str(exception), exception.problems), status=400)
+        return Response(error(400, _summary(exception), exception.problems[:MOST_PROBLEMS]), status=400)
     if isinstance(exception, Http404):
         exception = exceptions.NotFound(NOT_FOUND)
     elif isinstance(exception, RequestDataTooBig):

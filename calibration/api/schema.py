@@ -18,6 +18,8 @@ REFERENCE = "#/components/schemas/{name}"
 
 Schema = dict[str, Any]
 
+FILE: Schema = {"type": "string", "format": "binary"}
+
 
 class TypeRegistry(ComponentRegistry):
     """Collects types, so that msgspec names them all at once and two classes of one name stay apart."""
@@ -32,17 +34,15 @@ class TypeRegistry(ComponentRegistry):
 
     def resolve(self) -> None:
         kinds = [kind for kind, _ in self._wanted]
-        schemas, components = msgspec.json.schema_components(kinds, schema_hook=_file, ref_template=REFERENCE)
+        schemas, components = msgspec.json.schema_components(kinds, schema_hook=_custom, ref_template=REFERENCE)
         for (_, placeholder), schema in zip(self._wanted, schemas, strict=True):
             placeholder.update(schema)
         for name, schema in components.items():
             self.register(ResolvedComponent(name, ResolvedComponent.SCHEMA, schema, name))
 
 
-def _file(kind: type) -> Schema:
-    if kind is not UploadedFile:
-        raise NotImplementedError(kind)
-    return {"type": "string", "format": "binary"}
+def _custom(kind: type) -> Schema:
+    return {UploadedFile: FILE, object: {"description": "Any value."}}[kind].copy()
 
 
 class Generator(SchemaGenerator):
@@ -62,6 +62,10 @@ class OperationSchema(AutoSchema):
 
     def get_operation_id(self) -> str:
         return slugify(self.declared.summary).replace("-", "_")
+
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        """Lists declare their own pages, so nothing is to be guessed from a serializer."""
+        return False
 
     def get_summary(self) -> str:
         return self.declared.summary
@@ -94,7 +98,7 @@ class OperationSchema(AutoSchema):
 
     def _get_response_bodies(self, direction: str = "response") -> Schema:
         declared = self.declared
-        content: Schema = {name: {"schema": _file(UploadedFile)} for name in declared.media_types}
+        content: Schema = {name: {"schema": FILE} for name in declared.media_types}
         if declared.returns:
             content[JSON] = {"schema": self.registry.placeholder(declared.returns)}
         responses: Schema = {}

@@ -1,12 +1,13 @@
 """Requests as typed values, and typed values as JSON."""
 
 from functools import cache
-from typing import IO, Any, TypeVar
+from pathlib import Path
+from typing import IO, Annotated, Any, TypeVar
 
 import msgspec
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.datastructures import MultiValueDict
-from msgspec import inspect
+from msgspec import Meta, inspect
 from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import BaseParser
@@ -19,6 +20,11 @@ MAX_JSON_BYTES = 2 * 1024 * 1024
 MAX_JSON_DEPTH = 16
 
 T = TypeVar("T")
+
+Settings = Annotated[
+    tuple[Annotated[str, Meta(pattern="^[^=]+=")], ...],
+    Meta(description="What the file does not say, each as NAME=VALUE: the same as `--set`."),
+]
 
 
 class JsonParser(BaseParser):
@@ -82,6 +88,11 @@ def _converted(data: Any, kind: type[T], strict: bool) -> T:
         return msgspec.convert(data, kind, strict=strict, dec_hook=_uploaded_file)
     except msgspec.ValidationError as error:
         raise InputError(str(error)) from error
+
+
+def path_of(file: UploadedFile) -> Path:
+    """Endpoints spool every upload to disk, until the request ends."""
+    return Path(file.temporary_file_path())  # type: ignore[attr-defined]
 
 
 def _uploaded_file(kind: type, value: Any) -> Any:

@@ -1,0 +1,70 @@
+"""Reading an uploaded model, to import it or only to see what is understood of it."""
+
+from typing import Annotated
+
+from django.core.files.uploadedfile import UploadedFile
+from django.urls import path
+from msgspec import Meta
+from rest_framework.request import Request
+
+from calibration import access
+from calibration.api.base import Endpoint, Input, operation
+from calibration.api.wire import Settings, path_of
+from calibration.core.base import Frozen
+from calibration.core.record import ModelFacts
+from calibration.core.state import Imported, State
+from calibration.formats.models.limits import UPLOAD_BYTES
+from calibration.management.base import settings_from
+from calibration.models import Job, User
+from calibration.services import imports
+
+
+class ModelFile(Input, frozen=True, kw_only=True):
+    file: UploadedFile
+    set: Settings = ()
+
+
+class ModelUpload(ModelFile, frozen=True, kw_only=True):
+    name: str
+    contains: Annotated[tuple[str, ...], Meta(description="Ids of the tests that are inside the model already.")] = ()
+    restricted: Annotated[
+        bool, Meta(description="Show a new model to its uploader alone, until members are added.")
+    ] = False
+
+
+class ModelPreview(Frozen, frozen=True):
+    source: str
+    facts: ModelFacts
+    remarks: tuple[str, ...]
+    obstacles: Annotated[tuple[str, ...], Meta(description="Why our engine could not refit it.")]
+
+
+def _read(form: ModelFile) -> Imported:
+    from calibration.formats.models.reading import ModelChoices, read_model
+
+    choices = ModelChoices.from_settings(settings_from(form.set))
+    return read_model(path_of(form.file), label=form.file.name or "", choices=choices)
+
+
+def request_upload(form: ModelUpload, user: User) -> Job:
+    name = imports.check_name(form.name, user)
+    members: list[User] | None = [] if form.restricted else None
+    label = form.file.name or ""
+    return imports.request_import(name, _read(form), user=user, label=label, contains=form.contains, members=members)
+
+
+class Preview(Endpoint):
+    tag = "Models"
+    largest_upload = UPLOAD_BYTES
+
+    @operation("Preview a model file", form=ModelFile, returns=ModelPreview, roles=access.UPLOADERS)
+    def post(self, request: Request, form: ModelFile) -> ModelPreview:
+        """Nothing is stored."""
+        from calibration.core.summary import facts_of
+
+        imported = _read(form)
+        facts = facts_of(State(imported.model, "X", imported.draws))
+        return ModelPreview(imported.source, facts, imported.remarks, imported.obstacles)
+
+
+urlpatterns = [path("model-preview/", Preview.as_view(), name="model_preview")]
