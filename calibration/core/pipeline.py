@@ -11,7 +11,7 @@ from calibration.core.cycle import overlap, routing
 from calibration.core.cycle.case import Case
 from calibration.core.cycle.flagging import flag_conflicts
 from calibration.core.cycle.reporting import Side, reasons_of, result_of
-from calibration.core.cycle.screening import predict_case, screen
+from calibration.core.cycle.screening import predict_case, screen, with_declared_figures
 from calibration.core.errors import InputError
 from calibration.core.experiment import Experiment
 from calibration.core.mmm.response import channel_totals
@@ -75,10 +75,7 @@ def _cycle(
     parent = _side(state)
     cases, conflict = _check(parent, tests, options, run, may_refit=thorough)
     routed, categories = routing.apply_routes(state, parent.weights, _live(cases), run, may_refit=thorough)
-    contradicted = (
-        c for case in cases for n in case.notes if n.code == "TABLE_CONTRADICTED" for c in case.test.channels
-    )
-    child = _side(replace(routed, distrusted=tuple(dict.fromkeys((*state.distrusted, *contradicted)))))
+    child = _side(with_declared_figures(_with_lost_trust(routed, cases), cases))
     _label_applied(cases, options, run)
     if not _live(cases):
         post_check = PostCheck("not_run", "No test changed the model.")
@@ -91,6 +88,11 @@ def _cycle(
 
 def _side(state: State) -> Side:
     return Side(state, draw_weights(state))
+
+
+def _with_lost_trust(state: State, cases: Sequence[Case]) -> State:
+    contradicted = [case.test.channels[0] for case in cases if case.has_note("TABLE_CONTRADICTED")]
+    return replace(state, distrusted=tuple(dict.fromkeys((*state.distrusted, *contradicted))))
 
 
 def _live(cases: Sequence[Case]) -> list[Case]:

@@ -1,5 +1,6 @@
 """What a check hands back."""
 
+from datetime import date
 from typing import Literal
 
 from calibration.core.base import Frozen, Note
@@ -28,3 +29,7 @@ def set_aside(code: str, text: str) -> Finding:
 def amount(value: float) -> str:
     """A figure for a sentence: whole units when large, else three digits."""
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def day(value: date) -> str:
+    return f"{value.day} {value:%b %Y}"

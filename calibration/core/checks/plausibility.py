@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from calibration.core.base import Note
-from calibration.core.checks.base import amount
+from calibration.core.checks.base import amount, day
 from calibration.core.experiment import Arm, Experiment
 from calibration.core.mmm.flight import Flight
 from calibration.core.mmm.model import Mmm
@@ -22,7 +22,7 @@ def plausibility(test: Experiment, flights: Sequence[Flight], model: Mmm, policy
         note for arm, flight in zip(test.arms, flights, strict=True) for note in _arm(test, arm, flight, model, policy)
     ]
     if test.start < model.calendar.first:
-        notes.append(Note("BEFORE_DATA", f"The flight starts on {test.start}, and the rows on {model.calendar.first}."))
+        notes.append(Note("BEFORE_DATA", f"The flight starts on {day(test.start)}, before the rows."))
     if any(flight.assumes_spend_around for flight in flights):
         assumed = "Beyond the model's rows, spend is taken to run at the flight's level, or at zero if they end dark."
         notes.append(Note("SPEND_ASSUMED", assumed))

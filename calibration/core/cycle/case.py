@@ -43,6 +43,9 @@ class Case:
     def entry(self) -> Absorbed:
         return Absorbed(self.test, self.route, self.vague, self.excision)
 
+    def has_note(self, code: str) -> bool:
+        return any(note.code == code for note in self.notes)
+
     def enter(self, check: CheckId, finding: Finding) -> None:
         """Record a finding. A check with several keeps every text, and the worst status."""
         status, text = finding.status, finding.text

@@ -18,7 +18,7 @@ def flag_conflicts(
     """Score the cases that have a prediction, and give the flagged ones their mixture."""
     scored = [(case, case.belief) for case in cases if case.belief is not None]
     summary = conflict.describe([case.test for case, _ in scored], policy, procedure)
-    rule = f"{summary.procedure} over {summary.m} tests" if summary.m > 1 else f"|z| over {policy.z_limit:g}"
+    rule = f"by {summary.procedure} over {summary.m} tests" if summary.m > 1 else f"at a limit of {policy.z_limit:g}"
 
     def score(case: Case, belief: Belief) -> tuple[float, float]:
         return conflict.score(term_of(case.test, policy), belief.mean, belief.covariance)
@@ -29,19 +29,19 @@ def flag_conflicts(
     for index, (case, belief) in enumerate(scored):
         case.z, case.p = scores[index]
         case.flagged = bool(flags[index]) or case.adjustment.flagged
-        figures = f"z = {case.z:.2f}, p = {case.p:.2g}"
+        gap = f"The result is {_distance(case, case.z)} the model's prediction (p = {case.p:.2g})"
         if flags[index]:
-            case.enter("4", noted("failed", "G-CAL-01", f"{figures}: flagged by {rule}."))
+            case.enter("4", noted("failed", "G-CAL-01", f"{gap}, which is flagged {rule}."))
         elif case.flagged:
-            case.enter("4", noted("failed", "G-CAL-01", f"{figures}. It keeps the flag of its first run."))
+            case.enter("4", noted("failed", "G-CAL-01", f"{gap}. It keeps the flag of its first run."))
         else:
-            case.enter("4", Finding("passed", f"{figures}: not flagged by {rule}."))
+            case.enter("4", Finding("passed", f"{gap}, which is not flagged {rule}."))
         if case.flagged and not case.adjustment.full_weight:
             case.vague = vague_part(belief.theta, weights, policy)
 
         if case.test.test_id in after_excision:
             case.z_after_excision = unmuted[index][0]
-            text = f"Without the flight's rows, z = {case.z_after_excision:.2f}"
+            text = f"Without the flight's rows, the result is {_distance(case, case.z_after_excision)} the prediction"
             if unmuted_flags[index] and not case.flagged:
                 case.enter("4", noted("failed", "MUTED_CONFLICT", f"{text}, which would be flagged."))
             else:
@@ -49,3 +49,8 @@ def flag_conflicts(
         elif case.excision is not None:
             case.enter("4", Finding("labelled", "Training on the flight mutes z, and z without it was not computed."))
     return summary
+
+
+def _distance(case: Case, z: float) -> str:
+    side = "from" if len(case.test.arms) > 1 else "above" if z > 0 else "below"
+    return f"{abs(z):.1f} standard errors {side}"

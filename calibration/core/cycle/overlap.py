@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from calibration.core.base import Array, Note
 from calibration.core.belief import Belief, belief_of
-from calibration.core.checks.base import Finding, noted
+from calibration.core.checks.base import Finding, day, noted
 from calibration.core.checks.excision import excision_window, joint_obstacle, removal_log_weights
 from calibration.core.cycle.case import REFIT_ROUTES, Case
 from calibration.core.mmm.prediction import predict
@@ -40,7 +40,7 @@ def window_finding(case: Case, options: CycleOptions) -> Finding:
     window = case.excision
     if window is None:
         return Finding("passed", "The model did not train on the flight.")
-    where = f"from {window.start} to {window.end}" + (f" in {len(window.geos)} geos" if window.geos else "")
+    where = f"from {day(window.start)} to {day(window.end)}" + (f" in {len(window.geos)} geos" if window.geos else "")
     if window.mode == "joint":
         return noted("labelled", "G-CAL-02", f"The rows {where} stay, with the control geos', in place of the summary.")
     if window.mode == "unavailable":

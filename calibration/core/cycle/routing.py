@@ -84,9 +84,8 @@ def route_finding(case: Case) -> Finding:
     failed = list(dict.fromkeys(attempt.route for attempt in case.attempts if not attempt.passed))
     if not failed:
         return Finding("passed" if case.absorbed else "not_run", text)
-    noted_already = any(note.code == "G-CAL-05" for note in case.notes)
     fallback = Note("G-CAL-05", f"{' and '.join(failed)} could not take the test as asked; it ends on {case.route}.")
-    return Finding("labelled" if case.absorbed else "failed", text, () if noted_already else (fallback,))
+    return Finding("labelled" if case.absorbed else "failed", text, () if case.has_note("G-CAL-05") else (fallback,))
 
 
 def pilot_notes(case: Case, policy: Policy) -> list[Note]:

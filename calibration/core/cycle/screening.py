@@ -23,7 +23,7 @@ from calibration.core.options import Adjustment, CycleOptions, Run
 from calibration.core.policy import Policy
 from calibration.core.record import ModelFacts, Rung
 from calibration.core.routes.attach import NotComparableError, contradiction, table_prediction
-from calibration.core.state import State
+from calibration.core.state import Absorbed, State
 from calibration.core.summary import facts_of
 
 
@@ -36,15 +36,23 @@ def screen(state: State, weights: Array, tests: Sequence[Experiment], options: C
         cases.append(_screen_one(state, weights, facts, test, options.adjustment(test.test_id), run))
     copies = [(case.test.test_id, note) for case in cases for note in case.notes if note.code == "ALREADY_ABSORBED"]
     if len(copies) == len(cases):
-        raise InputError(*(f"Test {test_id}: {note.text} Withdraw it." for test_id, note in copies))
-    _keep_one_reading(state, [case for case in cases if not case.stopped])
+        raise InputError(*(f"Test {test_id}: {note.text}" for test_id, note in copies))
+    _keep_one_reading(with_declared_figures(state, cases), [case for case in cases if not case.stopped])
     return cases
+
+
+def with_declared_figures(state: State, cases: Sequence[Case]) -> State:
+    """Keep the figures of tests known so far only by id, so that a copy under another id is caught."""
+    met = {case.test.test_id: Absorbed(case.test, None) for case in cases if case.test.test_id in state.declared}
+    unmet = tuple(test_id for test_id in state.declared if test_id not in met)
+    return replace(state, declared=unmet, absorbed=(*met.values(), *state.absorbed))
 
 
 def _refuse_absorbed_ids(state: State, tests: Sequence[Experiment]) -> None:
     if not tests:
         raise InputError("There are no tests to calibrate.")
-    if absorbed := [test.test_id for test in tests if test.test_id in state.absorbed_ids]:
+    held = {entry.test.test_id for entry in state.absorbed}
+    if absorbed := [test.test_id for test in tests if test.test_id in held]:
         raise InputError(
             *(f"Test {test_id} is inside the model already, and cannot count twice." for test_id in absorbed)
         )
@@ -81,8 +89,10 @@ def _screen_one(
 
 
 def _already_absorbed(test: Experiment, state: State) -> Finding:
+    if test.test_id in state.declared:
+        return set_aside("ALREADY_ABSORBED", "The model's upload said that it holds this test already.")
     if name := double_counting.absorbed_copy(test, state):
-        return set_aside("ALREADY_ABSORBED", f"The model holds this result already, as {name}.")
+        return set_aside("ALREADY_ABSORBED", f"The model holds this result already, as {name}. Withdraw this copy.")
     if double_counting.unmatched_embedded(test, state):
         return noted(
             "labelled",

@@ -10,11 +10,12 @@ from calibration.core.diagnostics import normalise
 from calibration.core.experiment import Experiment
 from calibration.core.policy import Policy
 from calibration.core.record import Sensitivity
-from calibration.core.routes.target import target_of
+from calibration.core.routes.summary_update import follow
+from calibration.core.routes.target import Target, matched_draws, target_of, turns_around
 from calibration.core.state import State
 from calibration.core.summary import training_spend
 from calibration.core.term import experiment_share, mix, term_of, vague_part
-from calibration.core.weighted import effective_size, moments, slopes
+from calibration.core.weighted import effective_size, moments
 
 Weighting = Literal["ignored", "robust", "full"]
 # With fewer effective draws than this, the normal update is the better guide.
@@ -39,7 +40,7 @@ def sensitivity(
     else:
         target = target_of(belief, term, None)
         prediction = Moments(float(target.mean[0]), float(np.sqrt(target.covariance[0, 0])))
-        full = Sensitivity(prediction, _regressed(roas, weights, belief, target.mean, target.covariance))
+        full = Sensitivity(prediction, _regressed(roas, weights, belief, target))
         share = target_of(belief, term, vague).experiment_weight
 
     robust = Sensitivity(
@@ -56,16 +57,15 @@ def _roas_draws(state: State, test: Experiment) -> Array | None:
     return state.totals[tested, 0].sum(axis=0) / spend if spend and state.totals is not None else None
 
 
-def _regressed(roas: Array | None, weights: Array, belief: Belief, mean: Array, covariance: Array) -> Moments | None:
-    """The ROAS once the prediction has this mean and covariance. Without draws, the two move in proportion."""
-    if roas is None or not belief.mean[0]:
+def _regressed(roas: Array | None, weights: Array, belief: Belief, target: Target) -> Moments | None:
+    """The ROAS once the prediction meets its target. Without draws, the two move in proportion."""
+    if roas is None or turns_around(belief, target):
         return None
     if len(roas) == 1:
         ratio = roas[0] / belief.mean[0]
-        return Moments(float(ratio * mean[0]), float(abs(ratio) * np.sqrt(covariance[0, 0])))
-    before, slope = moments(roas, weights), slopes(roas[:, None], belief.theta, weights)[:, 0]
-    variance = before.sd**2 - slope @ (belief.covariance - covariance) @ slope
-    return Moments(before.mean + float(slope @ (mean - belief.mean)), float(np.sqrt(max(variance, 0.0))))
+        return Moments(float(ratio * target.mean[0]), float(abs(ratio) * np.sqrt(target.covariance[0, 0])))
+    wanted = matched_draws(belief, target, weights)
+    return moments(follow(roas[:, None], belief.theta, wanted, weights)[:, 0], weights)
 
 
 def _mixed(ignored: Moments, full: Moments, share: float) -> Moments:

@@ -25,22 +25,25 @@ def summary_update(state: State, entry: Absorbed, policy: Policy) -> tuple[State
     return (replace(moved, refit_pending=True) if verdict.absorbed else moved), verdict
 
 
-def _regress(model: Mmm, values: Values, weights: Array, test: Experiment, theta: Array, wanted: Array) -> Values:
+def follow(draws: Array, theta: Array, wanted: Array, weights: Array, is_share: bool = False) -> Array:
+    """Draws (S, K) moved by their regression on the prediction, as it goes from `theta` to `wanted`."""
     if has_one_sign(theta):
         theta, wanted = np.log(np.abs(theta)), np.log(np.abs(wanted))
-    moved = dict(values)
-    for channel in map(model.channel, test.channels):
-        for parameter in channel.parameters:
-            draws = values[channel.key(parameter)]
-            free, back = _free_scale(parameter, draws)
-            shifted = back(free + (wanted - theta) @ slopes(free, theta, weights))
-            moved[channel.key(parameter)] = np.where(np.ptp(draws, axis=0) > 0, shifted, draws)
-    return moved
+    free, back = _free_scale(draws, is_share)
+    return np.where(np.ptp(draws, axis=0) > 0, back(free + (wanted - theta) @ slopes(free, theta, weights)), draws)
 
 
-def _free_scale(parameter: str, draws: Array) -> tuple[Array, Transform]:
+def _regress(model: Mmm, values: Values, weights: Array, test: Experiment, theta: Array, wanted: Array) -> Values:
+    return values | {
+        channel.key(name): follow(values[channel.key(name)], theta, wanted, weights, is_share=name == "decay")
+        for channel in map(model.channel, test.channels)
+        for name in channel.parameters
+    }
+
+
+def _free_scale(draws: Array, is_share: bool) -> tuple[Array, Transform]:
     """The draws on a scale where any value is valid, and the way back."""
-    if parameter == "decay" and draws.min() >= 0 and draws.max() <= 1:
+    if is_share and draws.min() >= 0 and draws.max() <= 1:
         return logit(np.clip(draws, 1e-9, 1 - 1e-9)), expit
     if draws.min() >= 0:
         return np.log(np.maximum(draws, 1e-9 * draws.max() or 1.0)), np.exp

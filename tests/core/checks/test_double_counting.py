@@ -61,6 +61,14 @@ def test_a_test_that_the_upload_declared_is_not_counted_again(declared):
         cycle(state, FIRST_TEST)
 
 
+def test_a_declared_test_is_known_by_its_figures_once_they_arrive():
+    state = state_of(one_channel(), gaussian().draws.values, contains=["t1"])
+    state, record = cycle(state, FIRST_TEST, lift_test(800, 200, 70, test_id="t2", spend=400))
+    assert ([test.disposition for test in record.tests], state.absorbed_ids) == (["set_aside", "applied"], ("t1", "t2"))
+    with pytest.raises(InputError, match="as t1"):
+        cycle(state, replace(FIRST_TEST, test_id="copy"))
+
+
 def test_a_lift_table_row_in_the_models_file_is_recognised_as_a_total():
     weekly = EmbeddedTest("lift", "tv", "", 100.0, -100.0, -187.5, 37.5, "normal")
     state = state_of(replace(one_channel(), embedded_tests=(weekly,)), gaussian().draws.values)
