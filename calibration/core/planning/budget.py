@@ -68,10 +68,6 @@ class BudgetImpact(Frozen, frozen=True, kw_only=True):
     def at_stake(self) -> float | None:
         return self.cost.mean if self.cost else None
 
-    @property
-    def same_split(self) -> bool:
-        return self.moved <= NEGLIGIBLE_MOVE * self.budget
-
 
 def budget_impact(
     before: ResponseTable, after: ResponseTable, bound: float, limits: Mapping[str, Limit] | None = None
@@ -91,6 +87,8 @@ def budget_impact(
     _require_room(new, current, low, high)
     plan_before = best_split([_mean_curve(channel) for channel in old], current, low, high)
     plan_after = best_split([_mean_curve(channel) for channel in new], current, low, high)
+    if np.abs(plan_after - plan_before).sum() / 2 <= NEGLIGIBLE_MOVE * current.sum():
+        plan_before = plan_after
 
     names = [channel.name for channel in new]
     left_out = [name for name in dict.fromkeys([*earlier, *(c.name for c in after.channels)]) if name not in names]
