@@ -7,6 +7,7 @@ PAGES = (
     "cycles",
     "planning",
     "jobs",
+    "uploads",
     "test_library",
     "test_uploads",
     "test_form",

@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from calibration.core.base import Frozen
 from calibration.core.errors import InputError, Problem, unknown
+from calibration.formats.models import limits
 from calibration.formats.sheets.choices import SheetChoices
 
 CURVE_DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
@@ -18,7 +19,7 @@ Name = Annotated[str, Meta(max_length=200)]
 Unit = Annotated[str, Meta(max_length=40)]
 Order = Annotated[int, Meta(ge=0, le=26)]
 Pieces = Annotated[int, Meta(ge=0, le=100)]
-Lag = Annotated[int, Meta(ge=0, le=400)]
+Lag = Annotated[int, Meta(ge=0, le=limits.PERIODS + 1)]
 
 
 class ModelChoices(SheetChoices, frozen=True, forbid_unknown_fields=True):
@@ -47,6 +48,10 @@ class ModelChoices(SheetChoices, frozen=True, forbid_unknown_fields=True):
                 raise InputError(unknown("setting", key, cls.__struct_fields__))
             parts = [part.strip() for part in text.split("|" if "|" in text else ",") if part.strip()]
             values[key] = parts if key in LISTS else text.strip()
+        return cls.from_values(values)
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, object]) -> "ModelChoices":
         try:
             return msgspec.convert(values, cls, strict=False)
         except msgspec.ValidationError as error:

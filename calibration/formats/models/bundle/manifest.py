@@ -27,10 +27,13 @@ class AdstockEntry(Frozen, frozen=True, forbid_unknown_fields=True, omit_default
     kind: AdstockKind
     max_lag: Lag | None = None
     normalise: bool = True
+    lead: Lag = 0
+    span: Lag = 0  # binomial only; 0 is max_lag + 1
 
     def adstock(self, usual_length: int) -> Adstock:
         length = 1 if self.kind == "none" else usual_length if self.max_lag is None else self.max_lag + 1
-        return Adstock(self.kind, length, self.normalise, span=length if self.kind == "binomial" else 0)
+        span = self.span or length if self.kind == "binomial" else 0
+        return Adstock(self.kind, length, self.normalise, self.lead, span)
 
 
 class SaturationEntry(Frozen, frozen=True, forbid_unknown_fields=True):
