@@ -68,6 +68,10 @@ class BudgetImpact(Frozen, frozen=True, kw_only=True):
     def at_stake(self) -> float | None:
         return self.cost.mean if self.cost else None
 
+    @property
+    def same_split(self) -> bool:
+        return not (self.moved or self.unavailable)
+
 
 def budget_impact(
     before: ResponseTable, after: ResponseTable, bound: float, limits: Mapping[str, Limit] | None = None
