@@ -90,6 +90,18 @@ def preview_revision(version: Version, options: CycleOptions) -> CycleRecord:
     return pipeline.preview(storage.load_state(recipe.start), recipe.tests, recipe.options, run)
 
 
+def require_open(version: Version) -> None:
+    """Raise `AlreadyDecided` unless the version is in the queue."""
+    standing = version.standing
+    if standing.status == Standing.Status.PROVISIONAL and standing.rerun_id is None:
+        return
+    now = "is being run again" if standing.rerun_id else f"is {standing.status} now"
+    if last := version.decisions.last():
+        done = f"{last.get_action_display().lower()} by {last.user} on {last.created_at:%Y-%m-%d at %H:%M} UTC"
+        raise AlreadyDecided(f"Version {version.number} was already {done}, and {now}. Their reason: {last.reason}")
+    raise AlreadyDecided(f"Version {version.number} was published with nothing to review, and {now}.")
+
+
 def rejectable_tests(version: Version) -> list[str]:
     """The tests of its cycle. Those that its parent holds stay, as a refresh or refit only carried them."""
     held = version.parent.summary.absorbed_tests if version.parent else ()
@@ -155,16 +167,9 @@ def _still_open(version: Version, user: User, or_production: bool = False) -> Ve
     """The version as it is now, under the model's lock."""
     _require_access(version, user, Role.LEAD)
     version = lock_model(version.model).versions.select_related("standing").get(pk=version.pk)
-    standing = version.standing
-    if standing.status == Standing.Status.PROVISIONAL and standing.rerun_id is None:
-        return version
-    if or_production and standing.status == Standing.Status.PRODUCTION:
-        return version
-    now = "is being run again" if standing.rerun_id else f"is {standing.status} now"
-    if last := version.decisions.last():
-        done = f"{last.get_action_display().lower()} by {last.user} on {last.created_at:%Y-%m-%d at %H:%M} UTC"
-        raise AlreadyDecided(f"Version {version.number} was already {done}, and {now}. Their reason: {last.reason}")
-    raise AlreadyDecided(f"Version {version.number} was published with nothing to review, and {now}.")
+    if not (or_production and version.standing.status == Standing.Status.PRODUCTION):
+        require_open(version)
+    return version
 
 
 def _require_access(version: Version, user: User, *roles: str) -> None:

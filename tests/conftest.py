@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test import Client
 
-from calibration import triggers
+from calibration import storage, triggers
 from calibration.models import Role
 from tests import factories
 
@@ -78,3 +78,10 @@ def flagged(model, analyst):
     """Version 2 of `model`: provisional, because the analyst's test t1 conflicts with version 1."""
     factories.add_test(model, "t1", z=-2.3, precision=0.6, user=analyst)
     return factories.calibrate(model, analyst)
+
+
+@pytest.fixture
+def own_files(settings, tmp_path):
+    """A file store for this test alone, which it may damage."""
+    settings.MEDIA_ROOT = tmp_path / "files"
+    storage.warm.clear()

@@ -15,34 +15,34 @@ Place = tuple[Status, str, Version]
 def place_tests(model: MarketingModel, version: Version, rejected: Collection[str] = (), rejection: str = "") -> None:
     """Call it, with the model's lock, once `version` has been stored, published or reverted."""
     head = selectors.production_of(model)
+    published, reverted = head == version, version.standing.status == Standing.Status.REVERTED
     cycle = version.record.cycle
-    results = {test.test_id: test for test in cycle.tests} if cycle else {}
+    results = {test.test_id: test for test in cycle.tests} if cycle and published else {}
     outdated = set(selectors.retired_tests_in(head).values_list("test_id", flat=True))
     inside = set(head.summary.absorbed_tests) - outdated
-    offered = {test.test_id for test in version.record.inputs.tests}
-    if version.replaces:
-        offered |= {test.test_id for test in version.replaces.record.inputs.tests}
+    # A refresh only carries production's tests, so it moves none of them until it is published.
+    own = published or version.kind == Version.Kind.CYCLE
+    taken = set(version.test_uses.exclude(disposition="").values_list("lift_test_id", flat=True)) if own else set()
     # Beyond the version's own tests, a move of production can bring any test in or take any out.
     out_of_step = Q(status=Status.ABSORBED) ^ Q(test_id__in=inside)
-    rows = list(selectors.current_tests(model).filter(Q(test_id__in=offered) | out_of_step))
-    taken = set(version.test_uses.values_list("lift_test_id", flat=True))
+    rows = list(selectors.current_tests(model).filter(Q(pk__in=taken) | out_of_step))
     reviews = _in_review(rows)
 
     def place(row: LiftTest) -> Place | None:
+        result = results.get(row.test_id) if row.pk in taken else None
         if row.test_id in inside:
-            if row.status == Status.ABSORBED and head != version:
-                return None
-            return Status.ABSORBED, _how_absorbed(results.get(row.test_id) if head == version else None, head), head
-        if review := reviews.get(row.pk):
-            return Status.IN_REVIEW, f"Version {review.number} waits for a lead.", review
-        if row.pk not in taken and row.status not in (Status.ABSORBED, Status.IN_REVIEW):
-            return None  # a correction that came after the version
+            settled = row.status == Status.ABSORBED and not published
+            return None if settled else (Status.ABSORBED, _how_absorbed(result, head), head)
         if row.test_id in rejected:
             return Status.REJECTED, rejection, version
-        result = results.get(row.test_id)
-        if head == version and result and result.disposition != "applied":
+        if row.status == Status.REJECTED and reverted:
+            return None
+        if review := reviews.get(row.pk):
+            return Status.IN_REVIEW, f"Version {review.number} waits for a lead.", review
+        if result and result.disposition != "applied":
             return Status(result.disposition), _why_not_applied(result), version
-        return Status.WAITING, f"Version {version.number} is {version.standing.status}; the test waits again.", version
+        why = "was reverted" if reverted else "does not hold it"
+        return Status.WAITING, f"It waits again, as version {version.number} {why}.", version
 
     for row in rows:
         if new := place(row):
@@ -51,7 +51,9 @@ def place_tests(model: MarketingModel, version: Version, rejected: Collection[st
 
 
 def _in_review(rows: list[LiftTest]) -> dict[int | None, Version]:
-    uses = VersionTest.objects.filter(lift_test__in=rows, version__standing__status=Standing.Status.PROVISIONAL)
+    uses = VersionTest.objects.filter(
+        lift_test__in=rows, version__kind=Version.Kind.CYCLE, version__standing__status=Standing.Status.PROVISIONAL
+    )
     return {use.lift_test_id: use.version for use in uses.exclude(disposition="").select_related("version")}
 
 

@@ -159,7 +159,8 @@ def _again(version: Version, parent: Version, options: CycleOptions) -> Recipe:
     rows = _current(version.model, (test.test_id for test in record.inputs.tests))
     if not rows:
         raise InputError(f"Every test of version {version.number} has been withdrawn. Revert it.")
-    return _cycle(parent, rows, options)
+    rejected_since = (row for row in rows.values() if row.status == LiftTest.Status.REJECTED)
+    return replace(_cycle(parent, rows, options), reasons=tuple(filter(None, map(_second_hearing, rejected_since))))
 
 
 def _upload(model: MarketingModel | None, upload: Upload) -> Recipe:
