@@ -1,0 +1,177 @@
+"""Fitting a model with its tests, and the check that our fit reproduces an imported one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import reduce
+
+import numpy as np
+
+from calibration.core.base import Array
+from calibration.core.diagnostics import mean_ess, smooth
+from calibration.core.engine.convergence import Convergence, assess
+from calibration.core.engine.density import Density, build_density
+from calibration.core.engine.joint import with_shared_effects
+from calibration.core.engine.modes import Mode, sample_modes
+from calibration.core.engine.runs import CHAINS, Runner, thinned
+from calibration.core.engine.sampler import Effort, SamplingError
+from calibration.core.mmm.model import Draws, Mmm
+from calibration.core.mmm.response import channel_totals
+from calibration.core.options import Run
+from calibration.core.state import Absorbed
+from calibration.core.weighted import moments
+
+Values = Mapping[str, Array]
+
+# Without draws to start from, short runs find the posterior: the first its place, the second its shape.
+PILOTS = (Effort(tune=100, draws=50, max_depth=6), Effort(tune=60, draws=100, max_depth=6))
+FIRST_TRY = Effort(tune=100, draws=750, target_accept=0.83, max_depth=8)
+SECOND_TRY = Effort(tune=400, draws=1500, target_accept=0.97)
+MONTE_CARLO_SES = 2.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Mmm  # with the shared effects of any jointly modelled test
+    draws: Draws  # empty if the sampler could not run
+    passed: bool
+    text: str
+    diagnostics: dict[str, float | None] = field(default_factory=dict)
+    totals: Array | None = None  # as `State.totals`
+    experiment_weights: dict[str, float] = field(default_factory=dict)  # of the flagged tests
+    cache: dict[str, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    passed: bool
+    text: str
+    diagnostics: dict[str, float | None]
+    cache: dict[str, Array] = field(default_factory=dict)
+
+
+def fit_model(model: Mmm, absorbed: Sequence[Absorbed], run: Run, start: Draws | None = None) -> Fit:
+    """Sample the posterior. `start` is draws of a similar one, such as the parent's, and only saves time."""
+    model = with_shared_effects(model, absorbed)
+    rng = np.random.default_rng(run.seed)
+    try:
+        with np.errstate(all="ignore"):
+            density = _warm_density(model, absorbed, run, start.values if start else {}, rng)
+            fit = _try(model, Runner(density, FIRST_TRY, rng, run.progress, "Sampling"), run)
+            if fit.passed:
+                return fit
+            density = _density(model, absorbed, run, fit.draws.values)
+            fit = _try(model, Runner(density, SECOND_TRY, rng, run.progress, "Sampling again, with more care"), run)
+    except (SamplingError, np.linalg.LinAlgError) as error:
+        return Fit(model, Draws({}), False, f"The sampler could not run: {error}.")
+    text = f"{fit.text} This was the second, longer try."
+    return replace(fit, text=text, diagnostics=fit.diagnostics | {"tries": 2})
+
+
+def _density(model: Mmm, absorbed: Sequence[Absorbed], run: Run, values: Values) -> Density:
+    return build_density(model, absorbed, run.policy, {name: thinned(draws) for name, draws in values.items()})
+
+
+def _warm_density(
+    model: Mmm, absorbed: Sequence[Absorbed], run: Run, values: Values, rng: np.random.Generator
+) -> Density:
+    density = _density(model, absorbed, run, values)
+    for effort in () if density.informed else PILOTS:
+        runner = Runner(density, effort, rng, run.progress, "Finding the posterior")
+        chains = runner.run(density.program, runner.reference_points())
+        density = _density(model, absorbed, run, density.read(chains.flat, density.outputs, rng))
+    return density
+
+
+def _try(model: Mmm, runner: Runner, run: Run) -> Fit:
+    density, rng = runner.density, runner.rng
+    modes = sample_modes(runner, runner.reference_points())
+    masses = np.array([mode.mass for mode in modes])
+    # Every chain takes each mode's share of its draws from that mode's own chain, so no draw is used twice.
+    length = runner.effort.draws
+    labels = np.searchsorted(np.cumsum(masses)[:-1], (np.arange(length * CHAINS) + 0.5) / (length * CHAINS))
+    labels = rng.permuted(labels.reshape(length, CHAINS).T, axis=1).ravel()
+    values: dict[str, Array] = {}
+    totals = np.empty((len(model.channels), 2, len(labels)))
+    assessments = []
+    for label, mode in enumerate(modes):
+        if (chosen := labels == label).any():
+            own_values, own_totals, assessment = _read_mode(model, density, mode, run, rng)
+            for name, draws in own_values.items():
+                values.setdefault(name, draws)[chosen] = draws[chosen]
+            totals[:, :, chosen] = own_totals[:, :, chosen]
+            assessments += [assessment] if mode.mass >= min(run.policy.negligible_mode, masses.max()) else []
+
+    worst = reduce(Convergence.worst_with, assessments)
+    faults = worst.faults(run.policy)
+    figures = asdict(worst) | {"draws": len(labels), "modes": len(modes), "tries": 1}
+    shares = masses @ np.array([mode.shares for mode in modes])
+    return Fit(
+        model=model,
+        draws=Draws(values, CHAINS),
+        passed=not faults,
+        text=f"The chains did not converge: {'; '.join(faults)}." if faults else _converged(worst),
+        diagnostics={name: figure if np.isfinite(figure) else None for name, figure in figures.items()},
+        totals=totals,
+        experiment_weights={split.test_id: float(share) for split, share in zip(density.splits, shares, strict=True)},
+    )
+
+
+def _read_mode(
+    model: Mmm, density: Density, mode: Mode, run: Run, rng: np.random.Generator
+) -> tuple[dict[str, Array], Array, Convergence]:
+    predictions = np.concatenate([np.zeros(0, dtype=np.int64), *density.predictions.values()])
+    values = density.read(mode.chains.flat, density.outputs | {"": predictions}, rng)
+    theta = values.pop("")
+    totals = channel_totals(model, values, run.policy.marginal_step)
+    return values, totals, assess(np.hstack([totals[:, 0].T, theta]), values, mode.chains.diverged)
+
+
+def _converged(worst: Convergence) -> str:
+    return (
+        f"The chains converged: r-hat at most {worst.rhat:.3f}, at least {min(worst.bulk_ess, worst.tail_ess):,.0f} "
+        f"effective draws, and {worst.divergences:.1%} divergences."
+    )
+
+
+def reproduce(
+    model: Mmm, draws: Draws, absorbed: Sequence[Absorbed], run: Run, log_weights: Array | None = None
+) -> Reproduction:
+    """Does a refit with no new test give each channel the contribution that the draws give it?"""
+    fit, policy = fit_model(model, absorbed, run, draws), run.policy
+    if not fit.passed or fit.totals is None:
+        return Reproduction(False, f"Our engine could not refit the model reliably. {fit.text}", fit.diagnostics)
+    smoothed = smooth(np.zeros(draws.count) if log_weights is None else log_weights, draws.chains)
+    theirs = channel_totals(model, draws.values, policy.marginal_step)[:, 0]
+    differences, shifts, changes = [], [0.0], [0.0]
+    for channel, given, ours in zip(model.channels, theirs, fit.totals[:, 0], strict=True):
+        stated = moments(given, smoothed.weights)
+        if np.allclose(np.concatenate([given, ours]), stated.mean, rtol=1e-9, atol=0):
+            continue  # the channel has no media, or nothing to estimate
+        sd = max(stated.sd, 1e-12 * abs(stated.mean), np.finfo(float).tiny)
+        sizes = min(_effective(given, draws.chains), smoothed.ess), _effective(ours, CHAINS)
+        allowed = policy.reproduction_shift + MONTE_CARLO_SES * np.sqrt(1 / sizes[0] + 1 / sizes[1])
+        shifts.append(abs(float(ours.mean()) - stated.mean) / sd)
+        changes.append(abs(float(ours.std()) / sd - 1))
+        if not (shifts[-1] <= allowed and changes[-1] <= policy.reproduction_spread):
+            differences.append(
+                f"{channel.name} contributes {_amount(stated.mean)} ± {_amount(stated.sd)} in the file and "
+                f"{_amount(ours.mean())} ± {_amount(ours.std())} in the refit"
+            )
+    diagnostics = fit.diagnostics | {"largest_shift": max(shifts), "largest_sd_change": max(changes)}
+    if differences:
+        return Reproduction(False, f"A refit with no new test differs: {'; '.join(differences)}.", diagnostics)
+    text = (
+        f"A refit with no new test reproduces it: every channel's contribution is within {max(shifts):.2f} SD of the "
+        f"file's, and its SD within {max(changes):.0%}."
+    )
+    return Reproduction(True, text, diagnostics)
+
+
+def _effective(draws: Array, chains: int) -> float:
+    """A file whose own chains hardly moved gets no more allowance than a hundred draws would."""
+    size = float(mean_ess(draws.reshape(chains, -1)))
+    return size if size > 100 else 100.0
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
