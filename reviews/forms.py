@@ -111,7 +111,11 @@ class AdjustmentForm(forms.Form):
 
 
 class QueueFilter(forms.Form):
-    ORDERS = {"oldest": "created_at", "newest": "-created_at", "money": "-money_at_stake"}
+    ORDERS = {
+        "oldest": ("created_at",),
+        "newest": ("-created_at",),
+        "money": ("stake_unit", "-money_at_stake"),  # money has no unit here, so it comes before counts
+    }
 
     q = forms.CharField(required=False)
     model = forms.CharField(required=False)

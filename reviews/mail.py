@@ -1,18 +1,22 @@
 """Mail about the queue. It goes only to people who may see the model, and to each of them alone."""
 
+import logging
 from collections.abc import Iterable
+from smtplib import SMTPRecipientsRefused
 
 from django.conf import settings
-from django.core.mail import send_mass_mail
+from django.core.mail import send_mail
 from django.db.models import Q
 from django.urls import reverse
 
 from calibration import access
 from calibration.core.codes import explain
-from calibration.display import story
-from calibration.display.report import CycleReport, by_code
+from calibration.display.report import by_code
 from calibration.models import Role, User, Version
 from reviews.models import Decision
+from reviews.selectors import consequence, cycle_report, reasons_of
+
+logger = logging.getLogger(__name__)
 
 
 def _send(version: Version, to: Q, subject: str, paragraphs: Iterable[str]) -> None:
@@ -20,17 +24,19 @@ def _send(version: Version, to: Q, subject: str, paragraphs: Iterable[str]) -> N
     title = " ".join(f"{version.model.name}, {version}: {subject}".split())
     link = settings.UMP_URL.rstrip("/") + reverse("review", args=[version.model.name, version.number])
     body = "\n\n".join([*filter(None, paragraphs), link])
-    send_mass_mail([(title, body, None, [address]) for address in sorted(set(addresses))])
+    for address in sorted(set(addresses)):
+        try:
+            send_mail(title, body, None, [address])
+        except SMTPRecipientsRefused:
+            logger.warning("The mail server refused %s, who was not told of %s.", address, title)
 
 
 def _summary(version: Version) -> list[str]:
-    record = version.record
-    test = CycleReport(record.cycle, version.facts).leading if record.cycle else None
-    before = version.parent.summary.channels if version.parent else {}
+    cycle = cycle_report(version)
     return [
-        test.finding if test else "",
-        story.consequence(before, version.summary.channels, "Confirming would", test.result.channels if test else ()),
-        "Why it waits:\n" + "\n".join(f"- {explain(code).title}" for code in by_code(record.reasons)),
+        cycle.leading.finding if cycle and cycle.leading else "",
+        consequence(version, cycle),
+        "Why it waits:\n" + "\n".join(f"- {explain(code).title}" for code in by_code(reasons_of(version))),
     ]
 
 

@@ -72,6 +72,8 @@ def percent(share: float | None) -> str:
         return MISSING
     if 0 < share < 0.001:
         return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
     near_an_end = 0 < abs(share) < 0.01 or 0.99 < share < 1
     return _fixed(100 * share, 1 if near_an_end else 0) + "%"
 
@@ -100,7 +102,9 @@ def score(z: float | None) -> str:
 def interval(figure: Figure | None) -> str:
     if not figure or figure.low is None or figure.high is None:
         return ""
-    return f"{ratio(figure.low)} to {ratio(figure.high)}"
+    ends = (figure.low, figure.high)
+    is_ordinary = 0.1 <= max(map(abs, ends)) < 1000
+    return " to ".join(_fixed(end, 2) if is_ordinary else number(end) for end in ends)
 
 
 def day(value: date | None) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from calibration.core.base import Moments
 from calibration.core.record import CHECK_NAMES, ChannelFigures, CycleRecord, ModelFacts, Reason, TestResult
 from calibration.display import labels, story
 from calibration.display.charts import Chart
-from calibration.display.numbers import outcome_currency, relative_change
+from calibration.display.numbers import MISSING, outcome_currency, relative_change
 from calibration.display.plots import evidence, versions
 
 TESTS_LISTED = 6
@@ -22,16 +23,15 @@ class TestReport:
     facts: ModelFacts
     reasons: Sequence[Reason]
 
-    @cached_property
-    def figures(self) -> dict[str, str]:
+    @property
+    def comparison(self) -> list[tuple[str, str, str]]:
+        """What the test found and what the model expected, each as a label, a figure and its error."""
         arm, scale = story.telling_arm(self.result), story.Scale(self.result, self.facts)
-        if arm is None:
-            return dict.fromkeys(("found", "expected", "after"), "–")
-        return {
-            "found": scale.spread(arm.estimate, arm.se),
-            "expected": scale.moments(arm.before),
-            "after": scale.moments(arm.after),
-        }
+        sides = {"Test found": arm and Moments(arm.estimate, arm.se), "Model expected": arm and arm.before}
+        return [
+            (label, scale.value(side.mean), scale.error(side.sd)) if side else (label, MISSING, "")
+            for label, side in sides.items()
+        ]
 
     @property
     def needs_attention(self) -> bool:
@@ -69,6 +69,16 @@ class TestReport:
         return [(CHECK_NAMES[entry.check], entry) for entry in self.result.checks]
 
     @property
+    def obstacle(self) -> str:
+        """Why the test does not change the model, if it does not."""
+        test = self.result
+        if test.disposition == "applied":
+            return ""
+        failed = [entry.text for entry in test.checks if entry.status == "failed" and entry.check != "4"]
+        others = [attempt.text for attempt in test.attempts] or [note.text for note in test.findings]
+        return " ".join(failed or others[-1:]) or "It is kept beside the model."
+
+    @property
     def check_tally(self) -> str:
         statuses = [entry.status for entry in self.result.checks]
         words = {"failed": "failed", "labelled": "with a note", "not_run": "not run", "passed": "passed"}
@@ -94,10 +104,11 @@ class CycleReport:
     record: CycleRecord
     facts: ModelFacts
     chosen: str = ""  # the id of the test to show in full
+    reasons: Sequence[Reason] | None = None  # the version's, which can differ from the cycle's own
 
     @cached_property
     def tests(self) -> list[TestReport]:
-        reasons = self.record.reasons
+        reasons = self.record.reasons if self.reasons is None else self.reasons
         reports = [
             TestReport(test, self.facts, [reason for reason in reasons if reason.test_id == test.test_id])
             for test in self.record.tests
@@ -174,8 +185,10 @@ class ChannelReport:
         return [plot for plot in plots if plot] if self.before else []
 
 
-def by_code(reasons: Sequence[Reason]) -> dict[str, list[Reason]]:
+def by_code(reasons: Sequence[Reason], cycle: CycleReport | None = None) -> dict[str, list[Reason]]:
+    """Reasons of one kind together; with a cycle, in the order in which it lists its tests."""
+    places = {test.result.test_id: place for place, test in enumerate(cycle.tests)} if cycle else {}
     grouped: dict[str, list[Reason]] = {}
-    for reason in reasons:
+    for reason in sorted(reasons, key=lambda reason: places.get(reason.test_id, -1)):
         grouped.setdefault(reason.code, []).append(reason)
     return grouped

@@ -1,6 +1,7 @@
 """A calibration told in sentences: what the test found, what the model expected, and what changes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from calibration.core.base import Moments
@@ -19,7 +20,7 @@ from calibration.display.numbers import (
 NEGLIGIBLE_WEIGHT = 0.1
 NEGLIGIBLE_MOVE = 0.005
 SMALL_MOVE = 0.05
-MOVES_TOLD = 2
+NAMES_TOLD = 3
 
 Channels = dict[str, ChannelFigures]
 
@@ -43,9 +44,11 @@ class Scale:
     def value(self, value: float) -> str:
         return ratio(value) if self.is_ratio else money(significant(value), outcome_currency(self.facts))
 
+    def error(self, sd: float) -> str:
+        return f"±\N{NO-BREAK SPACE}{ratio(sd) if self.is_ratio else money(significant(sd, 2))}" if sd else ""
+
     def spread(self, mean: float, sd: float) -> str:
-        error = ratio(sd) if self.is_ratio else money(significant(sd, 2))
-        return self.value(mean) + (f"\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{error}" if sd else "")
+        return f"{self.value(mean)}\N{NO-BREAK SPACE}{self.error(sd)}".strip()
 
     def moments(self, moments: Moments | None) -> str:
         return self.spread(moments.mean, moments.sd) if moments else "–"
@@ -114,11 +117,20 @@ def moves(before: Channels, after: Channels) -> dict[str, float]:
 
 def consequence(before: Channels, after: Channels, opening: str, first: tuple[str, ...] = ()) -> str:
     """`opening` is the subject and its auxiliary, as in "Confirming would". The `first` channels lead."""
-    moved = {name: share for name, share in moves(before, after).items() if abs(share) >= NEGLIGIBLE_MOVE}
-    if not moved:
-        return f"{opening} leave the return of every channel as it is."
-    told = sorted(moved, key=lambda name: name not in first)[:MOVES_TOLD]
-    told = told[:1] + [name for name in told[1:] if abs(moved[name]) >= SMALL_MOVE]
+    added, dropped = [name for name in after if name not in before], [name for name in before if name not in after]
+    effects = [f"{verb} {listed(names)}" for verb, names in (("add", added), ("drop", dropped)) if names]
+    if moved := {name: share for name, share in moves(before, after).items() if abs(share) >= NEGLIGIBLE_MOVE}:
+        unmoved = [name for name in first if name not in moved and name in before and name in after]
+        if unmoved and (roas := after[unmoved[0]].roas):
+            effects.append(f"leave the ROAS of {unmoved[0]} at {ratio(roas.mean)}")
+        effects.append(_movement(before, after, moved, first))
+    return f"{opening} {' and '.join(effects) or 'leave the return of every channel as it is'}."
+
+
+def _movement(before: Channels, after: Channels, moved: dict[str, float], first: tuple[str, ...]) -> str:
+    leading, *others = sorted(moved, key=lambda name: name not in first)
+    large = [name for name in others if abs(moved[name]) >= SMALL_MOVE]
+    told = [leading, *large[:1]] if leading in first or not first else [leading]
     parts = []
     for name in told:
         old, new = before[name].roas, after[name].roas
@@ -126,9 +138,14 @@ def consequence(before: Channels, after: Channels, opening: str, first: tuple[st
             parts.append(f"the ROAS of {name} from {ratio(old.mean)} to {ratio(new.mean)} ({change(moved[name])})")
         else:
             parts.append(f"the contribution of {name} by {change(moved[name])}")
-    others = sum(abs(share) >= SMALL_MOVE for name, share in moved.items() if name not in told)
-    rest = f", and {others} more channel{'s' * (others > 1)} by {percent(SMALL_MOVE)} or more" if others else ""
-    return f"{opening} move {' and '.join(parts)}{rest}."
+    untold = sum(name not in told for name in large)
+    rest = f", and {untold} more channel{'s' * (untold > 1)} by {percent(SMALL_MOVE)} or more" if untold else ""
+    return f"move {' and '.join(parts)}{rest}"
+
+
+def listed(names: Sequence[str]) -> str:
+    rest = len(names) - NAMES_TOLD
+    return ", ".join(names[:NAMES_TOLD]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def changes_little(record: CycleRecord) -> bool:

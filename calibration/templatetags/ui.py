@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from django import template
 from django.forms import BaseForm, BoundField
 from django.template.context import RequestContext
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.timesince import timesince
 
+from calibration.core.codes import explain
 from calibration.core.errors import Problem
 from calibration.core.record import Figure
 from calibration.display import labels, numbers
@@ -94,8 +96,6 @@ def tier(letter: str) -> str:
 
 @register.inclusion_tag("components/code.html")
 def code(name: str) -> dict[str, Any]:
-    from calibration.core.codes import explain
-
     return {"name": name, "meaning": explain(name)}
 
 
@@ -125,15 +125,15 @@ def pager(context: RequestContext, page: Page) -> dict[str, Any]:
     return {"page": page, "query": context.request.GET}
 
 
+@lru_cache(maxsize=1024)
+def _tabs_of(name: str) -> list[tuple[str, str, str]]:
+    return [(view, label, reverse(view, args=[name])) for view, label in MODEL_TABS]
+
+
 @register.inclusion_tag("components/tabs.html", takes_context=True)
 def model_tabs(context: RequestContext, name: str) -> dict[str, Any]:
     """The current tab is the one named by `tab` in the context, or else the one with the longest matching address."""
-    tabs = []
-    for view, label in MODEL_TABS:
-        try:
-            tabs.append((view, label, reverse(view, args=[name])))
-        except NoReverseMatch:
-            continue
+    tabs = [tab for tab in _tabs_of(name) if tab[0] != "start_cycle" or context["user"].can_upload]
     path = context.request.get_full_path()
     matching = sorted((len(url), view) for view, _, url in tabs if path.startswith(url))
     return {"tabs": tabs, "current": context.get("tab") or (matching[-1][1] if matching else "")}

@@ -7,11 +7,11 @@ from django.views.decorators.http import require_POST
 
 from calibration import access
 from calibration.core.errors import InputError
-from calibration.display.report import CycleReport
 from calibration.models import Role, User, Version
 from reviews import services
 from reviews.forms import DecisionForm
 from reviews.models import Decision
+from reviews.selectors import cycle_report
 from reviews.views.versions import checklist_context, page
 
 
@@ -62,9 +62,10 @@ def decide(request: HttpRequest, name: str, number: int) -> HttpResponse:
 @access.role_required(Role.LEAD)
 def tick(request: HttpRequest, name: str, number: int) -> HttpResponse:
     version = access.get_version(request.user, name, number)
-    if version.record.cycle is None:
-        raise Http404
     test_id = request.POST.get("test", "")
+    cycle = cycle_report(version, test_id)
+    if cycle is None:
+        raise Http404
     others = set(version.ticks.exclude(test_id=test_id.replace("\0", "")).values_list("test_id", "key"))
     problem = ""
     try:
@@ -72,7 +73,7 @@ def tick(request: HttpRequest, name: str, number: int) -> HttpResponse:
         services.set_ticks(version, access.signed_in(request), ticks)
     except InputError as error:
         problem = str(error)
-    context = checklist_context(version, CycleReport(version.record.cycle, version.facts, test_id))
+    context = checklist_context(version, cycle)
     return render(request, "reviews/_ticks_saved.html", context | {"problem": problem})
 
 

@@ -13,6 +13,7 @@ from calibration.core.errors import InputError
 from calibration.display.numbers import money_short
 from calibration.display.paging import paginate
 from calibration.display.report import by_code
+from calibration.display.story import listed
 from calibration.models import Role, Standing, User
 from reviews import services
 from reviews.forms import QueueFilter
@@ -29,7 +30,7 @@ def _filtered(user: User, chosen: dict[str, str]) -> QuerySet[Standing]:
         items = items.filter(model__name=chosen["model"])
     if chosen.get("who"):
         items = items.filter(assignee=user if chosen["who"] == "me" else None)
-    return items.order_by(QueueFilter.ORDERS[chosen.get("sort") or "oldest"], "pk")
+    return items.order_by(*QueueFilter.ORDERS[chosen.get("sort") or "oldest"], "pk")
 
 
 def _row(item: Standing) -> dict[str, Any]:
@@ -38,7 +39,7 @@ def _row(item: Standing) -> dict[str, Any]:
         "item": item,
         "stake": f"{stake} {item.stake_unit}" if item.money_at_stake else stake,
         "why": [explain(code).title for code in by_code(item.reasons)],
-        "tests": list(dict.fromkeys(reason.test_id for reason in item.reasons if reason.test_id)),
+        "tests": listed(list(dict.fromkeys(reason.test_id for reason in item.reasons if reason.test_id))),
     }
 
 

@@ -11,12 +11,12 @@ from calibration.core.errors import InputError
 from calibration.core.options import Adjustment, CycleOptions
 from calibration.core.record import CycleRecord
 from calibration.display import story
-from calibration.display.report import CycleReport, by_code
+from calibration.display.report import CycleReport
 from calibration.models import Role, Version
 from reviews import services
 from reviews.forms import AdjustmentForm, RevisionForm
+from reviews.selectors import cycle_report, is_open
 from reviews.views.decisions import refusal
-from reviews.views.versions import is_open
 
 TESTS_OPENED = 4
 
@@ -60,18 +60,17 @@ def _preview(version: Version, cycle: CycleReport, options: CycleOptions) -> dic
         "preview": CycleReport(record, version.facts),
         "consequence": story.consequence(before, revised, "Against production, this revision would"),
         "rows": [(name, before.get(name), now.get(name), revised[name]) for name in ranked],
-        "reasons": by_code(record.reasons),
     }
 
 
 @access.role_required(Role.LEAD)
 def revise(request: HttpRequest, name: str, number: int) -> HttpResponse:
     version = access.get_version(request.user, name, number)
-    record, is_run = version.record.cycle, "run" in request.POST
+    cycle, is_run = cycle_report(version), "run" in request.POST
     is_preview = "HX-Request" in request.headers
-    if record is None or not (is_open(version) or is_run or is_preview):
+    if cycle is None or not (is_open(version) or request.method == "POST"):
         return redirect("version", name, number)
-    cycle = CycleReport(record, version.facts)
+    record = cycle.record
     adjustments = _adjustment_forms(request, cycle)
     typed = {"reason": request.POST.get("reason"), "procedure": request.POST.get("procedure", record.options.procedure)}
     form = RevisionForm(request.POST if is_run else None, initial=typed)
@@ -86,6 +85,7 @@ def revise(request: HttpRequest, name: str, number: int) -> HttpResponse:
         "others": [test.test_id for test in record.tests if test.test_id not in shown],
     }
     try:
+        services.require_open(version)
         options = _options(record, adjustments, request.POST)
         if is_preview:
             context |= _preview(version, cycle, options)

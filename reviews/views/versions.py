@@ -8,18 +8,14 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from calibration import access, selectors
-from calibration.display import story
 from calibration.display.plots.versions import fit_plot
 from calibration.display.report import ChannelReport, CycleReport, by_code
 from calibration.models import Role, Standing, User, Version
 from reviews import services
 from reviews.forms import DecisionForm
+from reviews.selectors import consequence, cycle_report, is_open, reasons_of
 
 Status = Standing.Status
-
-
-def is_open(version: Version) -> bool:
-    return version.standing.status == Status.PROVISIONAL and version.standing.rerun_id is None
 
 
 def checklist_context(version: Version, cycle: CycleReport) -> dict[str, Any]:
@@ -36,18 +32,16 @@ def checklist_context(version: Version, cycle: CycleReport) -> dict[str, Any]:
 
 def _report(version: Version, chosen_test: str) -> dict[str, Any]:
     record, facts = version.record, version.facts
-    cycle = CycleReport(record.cycle, facts, chosen_test) if record.cycle else None
+    cycle = cycle_report(version, chosen_test)
     before = version.parent.summary.channels if version.parent else {}
-    tested = cycle.leading.result.channels if cycle and cycle.leading else ()
-    opening = "Confirming would" if version.standing.status == Status.PROVISIONAL else "Its effect is to"
     return {
         "facts": facts,
         "cycle": cycle,
         "admission": record.admission,
         "fit_plot": fit_plot(record.admission.fit, facts) if record.admission else None,
-        "reasons": by_code(record.reasons),
+        "reasons": by_code(reasons_of(version), cycle),
         "channels": ChannelReport(before, version.summary.channels, facts),
-        "consequence": story.consequence(before, version.summary.channels, opening, tested) if before else "",
+        "consequence": consequence(version, cycle),
         **(checklist_context(version, cycle) if cycle else {}),
     }
 

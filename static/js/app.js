@@ -52,8 +52,8 @@
       if (target.scrollWidth > target.clientWidth || target.scrollHeight > target.clientHeight) target.tabIndex = 0;
     }
   });
-  document.addEventListener("htmx:load", (event) => {
-    event.target.querySelectorAll(".table-wrap, pre").forEach((element) => scrollers.observe(element));
+  document.addEventListener("htmx:load", () => {
+    document.querySelectorAll(".table-wrap, pre").forEach((element) => scrollers.observe(element));
   });
 
   document.addEventListener("htmx:afterRequest", (event) => {

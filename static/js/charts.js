@@ -7,6 +7,7 @@
   const AXIS = {
     automargin: true,
     fixedrange: true,
+    ticklabelstandoff: 5,
     gridcolor: "var(--line)",
     linecolor: "var(--line)",
     zerolinecolor: "var(--line-strong)",
@@ -18,7 +19,7 @@
     plot_bgcolor: "rgba(0,0,0,0)",
     colorway: [1, 2, 3, 4, 5, 6, 7, 8].map((n) => `var(--series-${n})`),
     margin: { l: 8, r: 16, t: 12, b: 8 },
-    legend: { orientation: "h", x: 0, xref: "container", y: 1.02, yanchor: "bottom", traceorder: "normal" },
+    legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal" },
     hoverlabel: { bgcolor: "var(--surface)", bordercolor: "var(--line-strong)", font: { color: "var(--ink)" } },
     xaxis: AXIS,
     yaxis: AXIS,
@@ -63,8 +64,8 @@
     { rootMargin: "1500px" },
   );
 
-  function watch(root) {
-    for (const plot of root.querySelectorAll(".plot")) {
+  function watch() {
+    for (const plot of document.querySelectorAll(".plot:not([style])")) {
       plot.style.height = `${JSON.parse(plot.nextElementSibling.textContent).layout.height}px`;
       seen.observe(plot);
     }
@@ -73,5 +74,5 @@
   const redraw = () => document.querySelectorAll(".plot[data-drawn]").forEach(draw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
   document.addEventListener("themechange", redraw);
-  document.addEventListener("htmx:load", (event) => watch(event.target));
+  document.addEventListener("htmx:load", watch);
 })();

@@ -64,7 +64,7 @@ def conflict_plot(test: TestResult, arm: ArmResult, facts: ModelFacts) -> Chart 
         traces=traces,
         layout={
             "showlegend": False,
-            "xaxis": axis(scale.axis_title),
+            "xaxis": axis(scale.axis_title, zeroline=False),
             "yaxis": {
                 "tickvals": [level + 0.25 for level in levels],
                 "ticktext": names,
@@ -160,7 +160,7 @@ def timeline_plot(test: TestResult, facts: ModelFacts) -> Chart:
         ],
         layout={
             "showlegend": False,
-            "xaxis": axis("Date", type="date"),
+            "xaxis": axis("Date", type="date", nticks=4, tickangle=0),
             "yaxis": {"type": "category", "range": [len(spans) - 0.5, -0.5], "showgrid": False},
         },
         columns=("Period", "From", "To"),

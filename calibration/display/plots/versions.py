@@ -8,6 +8,7 @@ from calibration.display.numbers import MISSING, day, interval, money, outcome_c
 from calibration.display.story import Channels, moves, outcome_unit, return_unit
 
 SMALLEST_P_PLOTTED = 1e-5
+CHANNELS_PLOTTED = 12
 
 
 def p_value_plot(record: CycleRecord) -> Chart | None:
@@ -93,26 +94,28 @@ def return_plot(before: Channels, after: Channels, kind: Literal["roas", "mroas"
         return None
     old = [getattr(before.get(name), kind, None) for name in names]
     new = [getattr(after[name], kind) for name in names]
+    drawn = min(len(names), CHANNELS_PLOTTED)
+    caption = "Return on all spend, with 90% intervals." if kind == "roas" else "Return on the next unit of spend."
     return Chart(
         title="ROAS" if kind == "roas" else "Marginal ROAS",
-        caption="Return on all spend, with 90% intervals." if kind == "roas" else "Return on the next unit of spend.",
+        caption=caption + (f" The table has all {len(names)} channels." if drawn < len(names) else ""),
         traces=[
-            _whiskers(old, -0.17, "Before", BEFORE, "circle-open"),
-            _whiskers(new, 0.17, "After", AFTER, "diamond"),
+            _whiskers(old[:drawn], -0.17, "Before", BEFORE, "circle-open"),
+            _whiskers(new[:drawn], 0.17, "After", AFTER, "diamond"),
         ],
         layout={
             "xaxis": axis(return_unit(facts), rangemode="tozero"),
             "yaxis": {
-                "tickvals": list(range(len(names))),
-                "ticktext": [short(name) for name in names],
-                "range": [len(names) - 0.5, -0.5],
+                "tickvals": list(range(drawn)),
+                "ticktext": [short(name) for name in names[:drawn]],
+                "range": [drawn - 0.5, -0.5],
                 "showgrid": False,
                 "zeroline": False,
             },
         },
         columns=("Channel", "Before", "After"),
         rows=[(name, _with_interval(a), _with_interval(b)) for name, a, b in zip(names, old, new, strict=True)],
-        height=100 + len(names) * (38 if len(names) <= 12 else 26),
+        height=100 + 34 * drawn,
     )
 
 
