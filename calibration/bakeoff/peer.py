@@ -65,8 +65,10 @@ def _score(case: Case, draws: dict[str, list[float]]) -> Trial:
     name = flight.channel
     rows = zip(draws["amplitude"], draws["decay"], draws["half_saturation"], draws["slope"], strict=True)
     believed = [
-        dataclasses.replace(case.brand, channels={name: brands.TrueChannel(np.array([amplitude]), *curve, False)})
-        for amplitude, *curve in rows
+        dataclasses.replace(
+            case.brand, channels={name: brands.TrueChannel(np.array([amplitude]), decay, half, slope, False)}
+        )
+        for amplitude, decay, half, slope in rows
     ]
 
     def summarise(values: list[float]) -> Figure:

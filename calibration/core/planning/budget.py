@@ -77,17 +77,17 @@ def budget_impact(
     before: ResponseTable, after: ResponseTable, bound: float, limits: Mapping[str, Limit] | None = None
 ) -> BudgetImpact:
     """Split the second version's spend under each version. `limits` replaces ±`bound` for the channels it names."""
-    about = {"outcome": after.outcome, "unit": after.unit, "currency": after.currency, "is_money": after.is_money}
+    blank = BudgetImpact(outcome=after.outcome, unit=after.unit, currency=after.currency, is_money=after.is_money)
     earlier = {channel.name: channel for channel in before.channels}
     new = [c for c in after.channels if _covers(c, c.spend) and _covers(earlier.get(c.name), c.spend)]
     old = [earlier[channel.name] for channel in new]
     if reason := _obstacle(before, after, len(new)):
-        return BudgetImpact(**about, unavailable=reason)  # type: ignore[arg-type]
+        return replace(blank, unavailable=reason)
 
     current = np.array([channel.spend for channel in new])
     asked_low, asked_high = spend_bounds(new, bound, limits or {})
-    low = np.max([asked_low, [c.knots[0] for c in old], [c.knots[0] for c in new]], axis=0)
-    high = np.min([asked_high, [c.knots[-1] for c in old], [c.knots[-1] for c in new]], axis=0)
+    ends = np.array([[channel.knots[[0, -1]] for channel in version] for version in (old, new)])
+    low, high = np.maximum(asked_low, ends[..., 0].max(axis=0)), np.minimum(asked_high, ends[..., 1].min(axis=0))
     _require_room(new, current, low, high)
     plan_before = best_split([_mean_curve(channel) for channel in old], current, low, high)
     plan_after = best_split([_mean_curve(channel) for channel in new], current, low, high)
@@ -103,8 +103,8 @@ def budget_impact(
     if narrowed:
         remarks.append(f"Bounds narrowed to the spend that both versions' curves cover: {', '.join(narrowed)}.")
     rows = np.column_stack([current, low, high, plan_before, plan_after]).tolist()
-    return BudgetImpact(
-        **about,  # type: ignore[arg-type]
+    return replace(
+        blank,
         budget=float(current.sum()),
         moved=float(np.abs(plan_after - plan_before).sum() / 2),
         cost=_regret(new, plan_after, plan_before),

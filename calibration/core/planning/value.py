@@ -1,6 +1,7 @@
 """Channels ranked by what a test of each is expected to add to next year's budget split."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibration.core.base import Array, Frozen
 from calibration.core.planning.budget import spend_bounds
@@ -41,10 +42,10 @@ class Ranking(Frozen, frozen=True, kw_only=True):
 
 
 def rank_tests(table: ResponseTable, policy: Policy) -> Ranking:
-    about = {"unit": table.unit, "currency": table.currency, "is_money": table.is_money, "bound": policy.budget_bound}
+    blank = Ranking(unit=table.unit, currency=table.currency, is_money=table.is_money, bound=policy.budget_bound)
     if table.draws < 2 or len(table.channels) < 2:
         reason = "Ranking tests needs a model with posterior draws and at least two paid channels."
-        return Ranking(**about, unavailable=reason)  # type: ignore[arg-type]
+        return replace(blank, unavailable=reason)
 
     spend = np.array([channel.spend for channel in table.channels])
     options = np.linspace(*spend_bounds(table.channels, policy.budget_bound, {}), SPEND_STEPS + 1, axis=1)
@@ -71,7 +72,7 @@ def rank_tests(table: ResponseTable, policy: Policy) -> Ranking:
             TestValue(channel.name, channel.spend, figure(theta, weights), narrowing, value, max(value, ceiling))
         )
     ranked.sort(key=lambda entry: -entry.value)
-    return Ranking(**about, return_se=TYPICAL_PRECISION * typical_return, channels=tuple(ranked))  # type: ignore[arg-type]
+    return replace(blank, return_se=TYPICAL_PRECISION * typical_return, channels=tuple(ranked))
 
 
 def _value(gains: Array, moves: Array, tested: int, chances: Array) -> float:

@@ -31,8 +31,10 @@ class Command(UmpCommand):
 
         with tempfile.TemporaryDirectory() as folder:
             path = options["results"] or Path(folder) / "results.jsonl"
-            settings = (options[name] for name in ("seed", "only", "replications", "peer_python"))
-            return summarise(run_bakeoff(path, *settings, report=report))
+            results = run_bakeoff(
+                path, options["seed"], options["only"], options["replications"], options["peer_python"], report
+            )
+        return summarise(results)
 
     def describe(self, value: Findings) -> str:
         rows = [
