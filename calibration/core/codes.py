@@ -58,6 +58,11 @@ CODES: dict[str, Code] = {
     "EARLIER_CARRYOVER": _holds(
         "Includes earlier spend", "The lift includes carryover from before the flight, and the prediction does not."
     ),
+    "REFRESH": _holds("New upload", "A new upload would replace the model that production rests on."),
+    "TEST_NOT_CARRIED": _holds("Test not carried over", "Production holds this test, and the new upload would not."),
+    "UNKNOWN_DECLARED_TEST": _holds("Unknown test named", "If its id is misspelt, the real test would count twice."),
+    "REJECTED_BEFORE": _holds("Rejected before", "A lead turned this test down, so only a lead can let it in."),
+    "ALREADY_IN_REVIEW": _holds("Also in review", "Another version that holds this test is waiting for a lead."),
     "LEFT_OUT": Code("Left out", "A lead left this test out of the cycle."),
     "REVISED": Code("Revised", "A lead changed how this test enters."),
     "PLAN_FOLLOWED": Code("Ran as planned", "The test matches the design that was locked before it ran."),

@@ -71,7 +71,7 @@ def beliefs_after_excision(cases: Sequence[Case], state: State, run: Run, may_re
     if beyond_weights:
         from calibration.core.engine.fitting import fit_model
 
-        fit = fit_model(model, (*state.absorbed, *beyond_weights), run)
+        fit = fit_model(model, (*state.absorbed, *beyond_weights), run, state.fit)
         equal = np.full(fit.draws.count, 1 / fit.draws.count)
         for test in (entry.test for entry in beyond_weights if fit.passed):
             beliefs[test.test_id] = belief_of(model, test, predict(model, fit.draws.values, test), equal, run.policy)
