@@ -36,6 +36,9 @@ CODES: dict[str, Code] = {
     ),
     "TRANSPORTED": _holds("Carried over by assumption", "The result rests on a stated assumption; its SE is widened."),
     "PLACEMENT_MAPPED": _holds("Placement mapped", "The test is of one placement, read as a share of its channel."),
+    "UNMODELLED_CHANNEL": _holds(
+        "Channel not in the model", "The test moves its category's other channels, with no conflict check before it."
+    ),
     "SPEND_ASSUMED": Code("Spend assumed", "The model has no rows around the flight, so spend there is assumed."),
     "SPEND_MISMATCH": _holds("Spend differs", "The spend that the test states is not what the model's rows hold."),
     "PARTIAL_HOLDOUT": _holds(

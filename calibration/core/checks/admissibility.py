@@ -1,6 +1,6 @@
 """Checks 2 and 2a: may this evidence calibrate this model, and is there anything in the model for it to move?"""
 
-from calibration.core.checks.base import Finding, attach, set_aside
+from calibration.core.checks.base import Finding, attach, noted, set_aside
 from calibration.core.errors import unknown
 from calibration.core.experiment import Experiment
 from calibration.core.record import ModelFacts
@@ -33,7 +33,8 @@ def mapping(test: Experiment, state: State, facts: ModelFacts) -> Finding:
     if reads_category(test, facts):
         if state.tier != "A":
             return attach("G-CAL-04", "A test of a channel that the model lacks needs a refit, and so Tier A.")
-        return Finding("labelled", f"The model lacks this channel; it is read as one more of '{test.category}'.")
+        text = f"The model lacks {' + '.join(test.channels)}, so it is read as one more of '{test.category}'."
+        return noted("labelled", "UNMODELLED_CHANNEL", text)
     for name in test.channels:
         if name not in facts.channels:
             return attach("G-CAL-04", f"The test names an {unknown('channel', name, facts.channels)}")
