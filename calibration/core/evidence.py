@@ -1,6 +1,7 @@
 """Which tests may be handed to another tool, in the model's own units, and what each says about a return."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
@@ -83,14 +84,30 @@ def usable_tests(
         ranked.append(((not candidate.absorbed, test.evidence_class, noise, position), test))
 
     kept: dict[int, Experiment] = {}
+    by_month: dict[tuple[str, int], list[Experiment]] = defaultdict(list)  # spares comparing every pair
     for (*_, position), test in sorted(ranked, key=lambda pair: pair[0]):
-        if twin := next(
-            (other for other in kept.values() if other.start <= test.end and same_flight(test, other)), None
-        ):
+        spanned = range(test.start.toordinal() // 30, test.end.toordinal() // 30 + 1)
+        months = [by_month[name, month] for name in test.channels for month in spanned]
+        if twin := next((other for month in months for other in month if same_flight(test, other)), None):
             left_out.append(LeftOut(test.test_id, f"It reads the same flight as {twin.test_id}, which is used."))
         else:
             kept[position] = test
+            for month in months:
+                month.append(test)
     return [kept[position] for position in sorted(kept)], left_out
+
+
+def obstacle(test: Experiment, facts: ModelFacts, policy: Policy, registry: Registry) -> str:
+    """Why a cycle would not apply the test, as far as that shows without the model's draws; else blank."""
+    alignment = align(test, facts, Adjustment(), policy, registry)
+    if (admission := admissibility(test, facts)).stops:
+        return f"It will be set aside. {admission.text}"
+    if alignment.finding.stops:
+        return f"It will only be attached. {alignment.finding.text}"
+    is_national = facts.period_days and not facts.geos
+    if is_national and any(market_share(arm, Adjustment(), registry) is None for arm in test.arms):
+        return "It will only be attached. The model is national, so it needs the tested geos' share of the market."
+    return ""
 
 
 def _with_spend(test: Experiment, load_model: Callable[[], Model]) -> Experiment:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from calibration import access, selectors
 from calibration.core.errors import InputError, Problem
 from calibration.core.experiment import Experiment
+from calibration.core.policy import Alias
 from calibration.core.record import ModelFacts
 from calibration.formats.tests.fields import COLUMNS
 from calibration.formats.tests.mapping import signature
@@ -19,7 +20,7 @@ from calibration.formats.tests.reading import Reading, read_tests, read_typed
 from calibration.formats.tests.writing import changed_rows, write_tests
 from calibration.models import ColumnMapping, LiftTest, MarketingModel, User
 from calibration.models.base import to_json
-from calibration.services import locks, log
+from calibration.services import locks, log, policies
 
 LONGEST_REASON = 5_000
 LOGGED_IDS = 10
@@ -131,6 +132,12 @@ def store(model: MarketingModel, previewed: Preview, *, user: User | None) -> tu
 
 def _row(model: MarketingModel, test: Experiment, source: str, user: User | None) -> LiftTest:
     return LiftTest(model=model, test_id=test.test_id, experiment_json=to_json(test), source=source, uploaded_by=user)
+
+
+def accept_alias(model: MarketingModel, previewed: Preview, alias: Alias, *, user: User | None) -> None:
+    """Record one of the aliases that a preview offers."""
+    reason = f"Confirmed while adding tests from {previewed.reading.sheet.name or 'typed or pasted figures'}."
+    policies.add_alias(model, alias, user=user, reason=reason)
 
 
 def export(model: MarketingModel, kind: str) -> bytes:

@@ -26,6 +26,10 @@ def settings_in(posted: Mapping[str, str]) -> dict[str, str]:
     return {key.removeprefix(f"{PREFIX}-"): posted[key] for key in posted if key.startswith(f"{PREFIX}-")}
 
 
+def _row_label(number: int, label: str | None) -> str:
+    return f"Row {number} ({label[:40]})" if label else f"Row {number}"
+
+
 @dataclass(frozen=True)
 class Group:
     """The inputs for one field: one for the whole table, some for single rows, or both."""
@@ -100,7 +104,7 @@ class AnswerForm(forms.Form):
             why=why,
             whole=self._add(name, input_for(name, hint=why)) if whole else None,
             rows=[
-                self._add(f"{name}@{row}", input_for(name, f"Row {row} {labels.get(row, '')}".strip(), hint=""))
+                self._add(f"{name}@{row}", input_for(name, _row_label(row, labels.get(row)), hint=""))
                 for row in sorted(rows)
             ],
         )

@@ -14,11 +14,12 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from calibration import access
 from calibration.core.errors import InputError
+from calibration.core.evidence import obstacle
 from calibration.display.sentences import restate
 from calibration.formats.sheets.choices import Ambiguous
 from calibration.formats.tests.reading import LIMITS
 from calibration.models import MarketingModel
-from calibration.services import policies, test_results
+from calibration.services import test_results
 from calibration.services.test_results import Preview
 from calibration.views.test_inputs import fingerprint
 from calibration.views.test_questions import AnswerForm, settings_in
@@ -29,7 +30,9 @@ TESTS_SHOWN = 200
 
 class SourceForm(forms.Form):
     file = forms.FileField(label="File", required=False, allow_empty_file=True)
-    text = forms.CharField(label="Pasted text", required=False, widget=forms.Textarea(attrs={"rows": 8}))
+    text = forms.CharField(
+        label="Or paste cells or a printed summary", required=False, widget=forms.Textarea(attrs={"rows": 5})
+    )
 
 
 def _source(request: HttpRequest) -> tuple[bytes | str, str]:
@@ -48,17 +51,19 @@ def offer_taken(request: HttpRequest, model: MarketingModel, preview: Preview) -
     """Record the alias that the user clicked, if it is one that this preview offers."""
     alias = next((alias for alias in preview.reading.aliases if alias.name == request.POST.get("alias")), None)
     if alias:
-        reason = f"Confirmed while adding tests from {preview.reading.sheet.name or 'the page'}."
-        policies.add_alias(model, alias, user=access.signed_in(request), reason=reason)
+        test_results.accept_alias(model, preview, alias, user=access.signed_in(request))
     return alias is not None
 
 
 def shown(model: MarketingModel, preview: Preview) -> dict[str, Any]:
     """What the templates need to restate a preview."""
-    facts = test_results.facts_of(model)
+    facts, policy, registry = test_results.facts_of(model), model.policy, model.registry
     return {
         "reading": preview.reading,
-        "entries": [(entry, restate(entry.test, facts)) for entry in preview.entries[:TESTS_SHOWN]],
+        "entries": [
+            (entry, restate(entry.test, facts), obstacle(entry.test, facts, policy, registry))
+            for entry in preview.entries[:TESTS_SHOWN]
+        ],
         "not_shown": max(len(preview.entries) - TESTS_SHOWN, 0),
         "seen": fingerprint(preview.reading.tests),
     }

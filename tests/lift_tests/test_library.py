@@ -15,7 +15,7 @@ from tests.formats.tests.reading import REGIONAL, one, table
 OWN_SHEET = "Study;Medium;From;To;Cost;Uplift;Std. error\nq1;tv;05.01.2026;15.02.2026;200.000;300.000;60.000"
 COLUMNS = {"test_id": "Study", "channel": "Medium", "start": "From", "end": "To", "spend": "Cost"}
 COLUMNS |= {"estimate": "Uplift", "se": "Std. error"}
-KIND = {"design": "geo_randomized", "quantity": "CONTRIBUTION"}
+KIND = {"design": "geo_randomized", "quantity": "CONTRIBUTION", "basis": "total"}
 
 
 def upload(model, source, user=None, **settings):
@@ -122,6 +122,13 @@ def test_a_withdrawn_test_stays_out_until_it_is_brought_back(model):
     back = correct(row)
     assert list(selectors.waiting_tests(model)) == [back]
     assert back.experiment == row.experiment
+
+
+def test_the_command_offers_and_records_an_alias(model, tmp_path):
+    source = tmp_path / "in.csv"
+    source.write_bytes(table({"outcome": "sales_amount"}))
+    assert "only be attached" in ump("import_tests", source, "--model", "brand")[0]["obstacle"]
+    assert ump("import_tests", source, "--model", "brand", "--accept-alias")[0]["obstacle"] == ""
 
 
 def test_the_commands(model, tmp_path):

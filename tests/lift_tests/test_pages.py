@@ -62,6 +62,12 @@ def test_answers_complete_a_summary_but_never_carry_over_to_another(client, mode
     assert not send(client, GEOLIFT.replace("3400000", "3300000"), answered, GO_DARK).context["ready"]
 
 
+def test_the_preview_says_what_would_keep_a_test_out_of_the_model(client, model):
+    first = send(client, table({"geos": "north"}))
+    assert "will only be attached" in first.text
+    assert "will only be attached" not in send(client, table({"geos": "north"}), first, {"geo_share": "20%"}).text
+
+
 def test_an_ambiguous_date_is_asked_about(client, model):
     source = table({"start": "02/03/2026", "end": "04/05/2026"})
     first = send(client, source)

@@ -16,7 +16,7 @@ _CURRENCY = r"(?:\$US|[A-Z]{0,2}\$|[€£¥₹₩]|USD|EUR|GBP|CHF|CAD|AUD|NZD|J
 _NUMBER = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY})? ?(?P<open>\()?(?P<inner_sign>[-+]?) ?(?P<inside>{_CURRENCY})? ?"
     rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<exponent>[eE][-+]?\d{{1,3}})?"
-    rf" ?(?P<percent>%)? ?(?P<after>{_CURRENCY})? ?(?(open)\)) ?(?P<outside>{_CURRENCY})?",
+    rf"(?P<trailing_sign>-?) ?(?P<percent>%)? ?(?P<after>{_CURRENCY})? ?(?(open)\)) ?(?P<outside>{_CURRENCY})?",
     re.ASCII,
 )
 _DIGITS = {
@@ -80,7 +80,7 @@ def number_readings(cell: Cell) -> dict[str, Number]:
     match = _NUMBER.fullmatch(_plain(cell))
     if not match:
         return {}
-    signs = match["sign"] + match["inner_sign"] + (match["open"] or "")
+    signs = match["sign"] + match["inner_sign"] + match["trailing_sign"] + (match["open"] or "")
     if len(signs) > 1:
         return {}
     factor = -1 if signs in ("-", "(") else 1

@@ -22,8 +22,6 @@ def decode(data: bytes, file: str) -> str:
 
 
 def read_delimited(text: str, file: str, limits: Limits) -> Grid:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
     limits.check_shape(text.count("\n"), 0, file)
     lines = text.split("\n")
     sample = list(islice(filter(str.strip, lines), 2 * HEADER_SEARCH_ROWS))
@@ -40,13 +38,13 @@ def read_delimited(text: str, file: str, limits: Limits) -> Grid:
     number = 0
     try:
         for number, row in enumerate(csv.reader(source, delimiter=separator, skipinitialspace=True), 1):
-            if is_filled(row) and not row[0].startswith("```"):
+            if is_filled(row):
                 rows.append(row)
                 numbers.append(number)
     except csv.Error:
         raise InputError(Problem("a quotation mark is opened and never closed.", file, number + 1)) from None
     for plain_number, line in enumerate(lines[parsed:], number + 1):
-        if line.strip(", \t") and not line.startswith("```"):
+        if line.strip(", \t"):
             rows.append(line)
             numbers.append(plain_number)
     return Grid(rows, numbers, separator)

@@ -32,10 +32,18 @@ def load(source: Path | bytes | str, name: str, limits: Limits) -> bytes | str:
             raise InputError(Problem(f"cannot be opened: {error.strerror}.", name)) from None
     limits.check_size(len(source), name)
     if isinstance(source, str):
-        return source.removeprefix("\ufeff")
+        return _tidied(source)
     if source.startswith(OLD_EXCEL_MAGIC):
         raise InputError(Problem("this is an old or password-protected workbook. Save it as plain XLSX.", name))
-    return source if source.startswith(ZIP_MAGIC) else decode(source, name)
+    return source if source.startswith(ZIP_MAGIC) else _tidied(decode(source, name))
+
+
+def _tidied(text: str) -> str:
+    """With one kind of line end, and without the code fence that comes with text copied from a chat."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removeprefix("\ufeff")
+    return re.sub(r"(?m)^```.*$", "", text) if "```" in text[:100] else text
 
 
 def read_sheet(
@@ -75,7 +83,7 @@ def sheet_of(grid: Grid, name: str, expect: Collection[str], choices: SheetChoic
     if not body.rows:
         raise InputError(Problem("the table has no rows under its header.", name))
     if grid.origin not in ("xlsx", "json"):
-        _refuse_long_rows(body, max((place for place, title in enumerate(header, 1) if title), default=0), name)
+        _refuse_long_rows(body, header, name)
     titles = tuple(" ".join(filter(None, map(text_of, grid.cells(index)))) for index in range(start))
     return Sheet(name, header, body, choices, titles)
 
@@ -85,10 +93,11 @@ def _is_total(row: Sequence[Cell]) -> bool:
     return len(words) == 1 and key_of(text_of(row[0])) in TOTAL_LABELS
 
 
-def _refuse_long_rows(body: Grid, width: int, name: str) -> None:
+def _refuse_long_rows(body: Grid, header: list[str], name: str) -> None:
     """An unquoted separator inside a value would shift every later value into the wrong column."""
+    named = max((place for place, title in enumerate(header, 1) if title), default=0)
     for index, row in enumerate(body.rows):
         length = row.count(",") + 1 if isinstance(row, str) else len(row)
-        if length > width and any(map(text_of, body.cells(index)[width:])):
+        if length > len(header) and any(map(text_of, body.cells(index)[named:])):
             message = f"the row has more values than the header has names. Quote any value that holds {body.origin!r}."
             raise InputError(Problem(message, name, body.numbers[index]))

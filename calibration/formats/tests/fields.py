@@ -16,8 +16,8 @@ class Field(Frozen, frozen=True):
 
 
 DESIGNS = {
-    "user_randomized": "People were randomised",
-    "geo_randomized": "Geos were randomised",
+    "user_randomized": "People were randomized",
+    "geo_randomized": "Geos were randomized",
     "quasi_experiment": "Matched markets, synthetic control or difference in differences",
     "brand_lift": "Brand lift survey",
     "attribution": "Attribution (will be set aside)",
@@ -63,11 +63,29 @@ SYNONYMS = {
 
 _TABLE = (
     Field("test_id", "Test id", "Your name for the test.", lookalikes="id test testname study studyname experiment"),
-    Field("channel", "Channel", "Join several with +.", lookalikes="channels media medium platform kanal canal"),
+    Field(
+        "channel",
+        "Channel",
+        "As the model names it. Join several with +.",
+        lookalikes="channels media medium platform kanal canal",
+    ),
     Field("design", "Design", "How the control was formed.", "choice", DESIGNS, "method methodology testtype"),
-    Field("quantity", "What was measured", "What the estimate is.", "choice", QUANTITIES, "estimand measure"),
-    Field("start", "First day", "Of the flight.", "date", lookalikes="startdate from begin beginn début datedebut"),
-    Field("end", "Last day", "Of the flight, without any cool-down.", "date", lookalikes="enddate to until ende fin"),
+    Field(
+        "quantity",
+        "What was measured",
+        "Contribution and ROAS are positive when ads help.",
+        "choice",
+        QUANTITIES,
+        "estimand measure",
+    ),
+    Field(
+        "start",
+        "First day",
+        "When the change in spend began.",
+        "date",
+        lookalikes="startdate from begin beginn début datedebut",
+    ),
+    Field("end", "Last day", "When it ended, before any cool-down.", "date", lookalikes="enddate to until ende fin"),
     Field(
         "cooldown_days",
         "Cool-down days",
@@ -100,7 +118,7 @@ _TABLE = (
         lookalikes="level confidencelevel",
     ),
     Field("p_value", "p-value", "Two-sided.", "number", lookalikes="p pval pwert"),
-    Field("basis", "Basis", "Of the estimate and its error.", "choice", BASES),
+    Field("basis", "Basis", "What the estimate and its error cover.", "choice", BASES),
     Field(
         "spend",
         "Usual spend",
@@ -122,7 +140,13 @@ _TABLE = (
         lookalikes="geo region regions market markets location locations dma dmas testgeos treatedgeos",
     ),
     Field("control_geos", "Control geos", "Join names with |.", lookalikes="control controls controlmarkets"),
-    Field("geo_share", "Share of the market", "That the tested geos make up.", "number", lookalikes="marketshare"),
+    Field(
+        "geo_share",
+        "Share of the market",
+        "How much of it the tested geos are. A national model needs this.",
+        "number",
+        lookalikes="marketshare",
+    ),
     Field("outcome", "Outcome", "Blank is the model's.", lookalikes="kpi metric"),
     Field("unit", "Unit", "Of the outcome. Blank is the model's."),
     Field("currency", "Currency", "Of the spend, such as EUR. Blank is the model's.", lookalikes="währung devise"),

@@ -19,6 +19,12 @@ def own_columns(sheet: Sheet) -> dict[str, str]:
     return {name: column for name in COLUMNS if (column := sheet.find(name))}
 
 
+def unread(sheet: Sheet, columns: Mapping[str, str]) -> tuple[str, ...]:
+    """A remark that names the columns which are left aside, if there are any."""
+    names = [column for column in sheet.columns if column not in columns.values()]
+    return (f"Not read: {', '.join(names[:20])}.",) if names else ()
+
+
 def suggestions(sheet: Sheet) -> dict[str, str]:
     """For each field that the sheet lacks by name, a spare column that may hold it."""
     own = own_columns(sheet)
@@ -38,7 +44,7 @@ def suggestions(sheet: Sheet) -> dict[str, str]:
 
 def mapped_columns(sheet: Sheet, chosen: Mapping[str, str]) -> dict[str, str]:
     """Our own headings, with the user's choices over them. A blank choice leaves the field unread."""
-    columns = {}
+    columns: dict[str, str] = {}
     for name, heading in chosen.items():
         if not heading:
             continue

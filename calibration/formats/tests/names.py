@@ -32,7 +32,7 @@ class Vocabulary:
         """The names in `text`. Other separators count only where they yield names that the model knows."""
         if text in self._exact:
             return [text]
-        names = []
+        names: list[str] = []
         for part in filter(None, (part.strip() for part in text.split(separator))):
             for mark in (separator, *others):
                 pieces = [self.find(piece.strip()) for piece in part.split(mark) if piece.strip()]

@@ -1,7 +1,7 @@
 """A file or pasted text of test results, whichever tool wrote it, as tests for one model. Nothing is guessed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from calibration.core.errors import InputError, Problem
@@ -15,7 +15,8 @@ from calibration.formats.tests import mapping
 from calibration.formats.tests.answers import COLUMN_PREFIX, Answers
 from calibration.formats.tests.building import build_tests
 from calibration.formats.tests.fields import COLUMNS, FIELDS
-from calibration.formats.tests.foreign.common import sheet_from
+from calibration.formats.tests.figures import RATIOS
+from calibration.formats.tests.foreign.common import ask_what_was_done, sheet_from
 from calibration.formats.tests.foreign.recognition import HEADINGS, foreign_table, foreign_text
 from calibration.formats.tests.names import Names, offered_aliases
 from calibration.formats.tests.rows import Question, Row, Table
@@ -97,7 +98,7 @@ def read_tests(
         table = None if is_own else foreign_table(sheet, answers)
         if table is None:
             return _read_by_mapping(sheet, facts, registry, answers, recall)
-    return read_table(table, facts, registry, answers)
+    return read_table(_holding_lifts(table), facts, registry, answers)
 
 
 def _read_by_mapping(sheet: Sheet, facts: ModelFacts, registry: Registry, answers: Answers, recall: Recall) -> Reading:
@@ -113,11 +114,34 @@ def _read_by_mapping(sheet: Sheet, facts: ModelFacts, registry: Registry, answer
     if doubtful or not ("estimate" in columns or "estimate" in answers.everywhere):
         return Reading(MAPPED_TITLE, sheet, doubtful | columns, unconfirmed=doubtful)
     remarks = ["The columns are read as they were last time."] if remembered and not answers.columns else []
-    if unread := [column for column in sheet.columns if column not in columns.values()]:
-        remarks.append(f"Not read: {', '.join(unread[:20])}.")
     title = MAPPED_TITLE if chosen else OWN_TITLE
-    table = Table(title, sheet, columns, remarks=tuple(remarks), has_ids="test_id" in columns or not chosen)
+    table = Table(
+        title,
+        sheet,
+        columns,
+        remarks=(*remarks, *mapping.unread(sheet, columns)),
+        has_ids="test_id" in columns or not chosen,
+    )
+    if columns.get("estimate") != sheet.find("estimate"):
+        table = replace(table, translate=_ask_about_conventions)
     return read_table(table, facts, registry, answers)
+
+
+def _ask_about_conventions(row: Row) -> None:
+    """In our own table an estimate is a total, and positive when ads help. Another sheet's need not be."""
+    if row.has("quantity"):
+        ask_what_was_done(row)
+    if row.choice("quantity") not in RATIOS and "%" not in row.text("estimate"):
+        row.need("basis", "The sheet does not say whether its figures are totals or averages.")
+
+
+def _holding_lifts(table: Table) -> Table:
+    def translate(row: Row) -> None:
+        if row.choice("quantity") in RATIOS:
+            row.refuse("quantity", "this tool's file holds a lift, not a return on spend.")
+        table.translate(row)
+
+    return replace(table, translate=translate)
 
 
 def read_typed(rows: Sequence[Mapping[str, str]], facts: ModelFacts, registry: Registry) -> Reading:

@@ -128,6 +128,7 @@ class Table:
     translate: Callable[[Row], None] = _as_it_stands
     indices: Sequence[int] | None = None  # the rows that hold results, if not all do
     remarks: tuple[str, ...] = ()
+    takes_scale: bool = False
     has_ids: bool = False  # otherwise ids are made from channel and date
 
     def rows(self, answers: Answers) -> list[Row]:
@@ -135,6 +136,8 @@ class Table:
         rows = [Row(self.sheet, index, self.columns) for index in indices]
         if strays := answers.by_row.keys() - {row.number for row in rows}:
             raise InputError(self.sheet.problem(f"a value is set for row {min(strays)}, which holds no test."))
+        if not self.takes_scale and any("scale" in given for given in (answers.everywhere, *answers.by_row.values())):
+            raise InputError(self.sheet.problem("only a diff-diff aggregation takes a scale, and this is not one."))
         for name, value in answers.everywhere.items():
             if all(row.has(name) for row in rows) and any(row.text(name) != value for row in rows):
                 message = (

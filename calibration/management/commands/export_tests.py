@@ -20,7 +20,7 @@ class Command(UmpCommand):
     def run(self, **options: Any) -> dict[str, Any]:
         model, file = model_named(options["name"]), options["file"]
         kind = file.suffix.lstrip(".").lower()
-        result = {"file": str(file), "left_out": (), "warnings": ()}
+        result: dict[str, Any] = {"file": str(file), "left_out": (), "warnings": ()}
         if options["format"] == "table":
             content = test_results.export(model, kind)
         elif options["format"] == "template":

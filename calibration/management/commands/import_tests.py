@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from calibration.core.errors import InputError
+from calibration.core.evidence import obstacle
 from calibration.display.sentences import restate
 from calibration.management.base import UmpCommand, model_named, settings_from, user_named
 from calibration.services import test_results
@@ -22,6 +24,7 @@ class Command(UmpCommand):
             "--set", nargs="+", action="extend", default=[], metavar="COLUMN=VALUE", help="supply what the file lacks"
         )
         parser.add_argument("--user", help="who uploads them")
+        parser.add_argument("--accept-alias", action="store_true", help="record the tests' outcome as the model's own")
         parser.add_argument("--dry-run", action="store_true", help="restate the tests and store nothing")
 
     def run(self, **options: Any) -> list[dict[str, Any]]:
@@ -29,11 +32,21 @@ class Command(UmpCommand):
         user = user_named(options["user"]) if options["user"] else None
         source = sys.stdin.buffer.read() if options["file"] == "-" else Path(options["file"])
         preview = test_results.preview(model, source, settings=settings_from(options["set"]))
-        self.reading, self.dry_run = preview.reading, options["dry_run"]
+        self.reading, self.dry_run, self.offers = preview.reading, options["dry_run"], preview.reading.aliases
+        if options["accept_alias"] and len(self.offers) > 1:
+            raise InputError("The file names several other outcomes. Record the right one on the model's policy page.")
         entries = preview.checked() if self.dry_run else test_results.store(model, preview, user=user)
-        facts = test_results.facts_of(model)
+        if options["accept_alias"] and self.offers and not self.dry_run:
+            test_results.accept_alias(model, preview, self.offers[0], user=user)
+            self.offers = ()
+        facts, policy, registry = test_results.facts_of(model), model.policy, model.registry
         return [
-            msgspec.to_builtins(entry.test) | {"novelty": entry.novelty, "sentence": restate(entry.test, facts)}
+            msgspec.to_builtins(entry.test)
+            | {
+                "novelty": entry.novelty,
+                "sentence": restate(entry.test, facts),
+                "obstacle": obstacle(entry.test, facts, policy, registry),
+            }
             for entry in entries
         ]
 
@@ -43,9 +56,9 @@ class Command(UmpCommand):
         for test in value:
             lines.append(f"{test['test_id']} ({standing[test['novelty']]}): {test['sentence']}")
             lines += [f"  {note['text']}" for note in test["notes"]]
+            lines += [f"  {test['obstacle']}"] if test["obstacle"] else []
         lines += [
-            f"The outcome '{alias.name}' is not the model's '{alias.target}', so its tests will only be attached. "
-            "If the two are the same, record an alias on the model's policy page."
-            for alias in self.reading.aliases
+            f"If '{alias.name}' is the model's '{alias.target}', run this again with --accept-alias to record that."
+            for alias in self.offers
         ]
         return "\n".join(lines)

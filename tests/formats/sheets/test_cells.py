@@ -26,6 +26,7 @@ MARKS = {"en_US": ".", "de_DE": ",", "fr_FR": ",", "de_CH": ".", "en_IN": ".", "
         ("0,125", 0.125),
         ("１２", 12),
         ("EUR 12", 12),
+        ("61000-", -61000),
     ],
 )
 def test_a_spelling_with_one_meaning(text, value):

@@ -17,6 +17,7 @@ SAVED = {
     "utf-8": CLEAN.encode(),
     "utf-8 with a mark": CLEAN.encode("utf-8-sig"),
     "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "an unnamed last column": CLEAN.replace("spend\n", "spend,\n").replace(".5\n", ".5,0\n"),
     "old Mac lines": CLEAN.replace("\n", "\r").encode(),
     "Germany": "Bericht;;\r\n;;\r\nGeo;Day;Spend\r\nNA;05.01.2026;1.200,50 €\r\nKöln;26.01.2026;-30,00 €\r\n".encode(
         "cp1252"
@@ -94,6 +95,7 @@ def test_a_missing_value_takes_the_stand_in():
         (b"", "empty"),
         ("a,b\n", "no rows"),
         ("a,b\n1,200,5", "more values than the header"),
+        ("a,b,\n1,200,5,", "more values than the header"),
         ("a,a\n1,2", "two columns"),
         ("c,ab\n1,2", "'a' is missing"),
         ("a;b\n1,5;1\n2.5;1", "mixes decimal"),

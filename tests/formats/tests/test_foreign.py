@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 from scipy import stats
 
+from calibration.core.errors import InputError
 from calibration.formats.sheets.choices import Ambiguous
 from tests.formats.tests.reading import FLIGHT, REGIONAL, asked, codes, one, read, sound
 
@@ -183,3 +184,17 @@ def test_each_diff_diff_cohort_is_a_test():
     assert [test.arms[0].estimate for test in tests] == pytest.approx([195300.4089, 100244.0, 37276.7483])
     assert [test.arms[0].spend for test in tests] == [80000, 46000, 24000]
     assert len({test.test_id for test in tests}) == 3
+
+
+def test_a_setting_cannot_turn_or_rescale_a_figure_whose_meaning_the_tool_fixes():
+    assert sound(ROBYN, design="geo_randomized", treatment="go_dark")[0].arms[0].estimate == 40_000
+    assert "holds a lift" in read(ROBYN, design="geo_randomized", quantity="ROAS").problems[0].message
+    with pytest.raises(InputError, match="takes a scale"):
+        read(ROBYN, scale=76)
+
+
+def test_any_other_sheet_is_asked_for_its_basis_and_sign():
+    sheet = "Uplift,se\n-300,60"
+    given = FLIGHT | {"column.estimate": "Uplift", "design": "geo_randomized", "quantity": "CONTRIBUTION", "spend": 200}
+    assert asked(sheet, **given) == {"basis", "treatment"}
+    assert one(sheet, basis="total", treatment="go_dark", **given).arms[0].estimate == 300

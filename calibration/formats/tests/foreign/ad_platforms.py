@@ -3,10 +3,11 @@
 from functools import partial
 from typing import Any
 
+from calibration.formats.sheets.reading import is_json
 from calibration.formats.sheets.records import parse_json
 from calibration.formats.sheets.sheet import Sheet
 from calibration.formats.tests.answers import Answers
-from calibration.formats.tests.foreign.common import choose_metric, sheet_from
+from calibration.formats.tests.foreign.common import as_contribution, choose_metric, sheet_from
 from calibration.formats.tests.rows import Row, Table, locate
 
 META_METRICS = {"conversions": "incremental conversions", "sales": "incremental sales"}
@@ -25,9 +26,7 @@ def meta_document(document: Any, name: str, answers: Answers) -> Table | None:
     study = {key: document[key] for key in META_DATES if key in document}
     lists = [objective.get("results") for objective in objectives if isinstance(objective, dict)]
     results = [result for found in lists if isinstance(found, list) for result in found]
-    cells = [
-        parse_json(result, name) if str(result)[:1] == "{" and isinstance(result, str) else result for result in results
-    ]
+    cells = [parse_json(result, name) if isinstance(result, str) and is_json(result) else result for result in results]
     if not cells or not all(isinstance(cell, dict) for cell in cells):
         return None
     return meta(sheet_from([study | cell for cell in cells], name, answers), answers)
@@ -55,7 +54,7 @@ def meta(sheet: Sheet, answers: Answers) -> Table | None:
 
 def _from_meta(row: Row, metric: str) -> None:
     row.default("design", "user_randomized")
-    row.default("quantity", "CONTRIBUTION")
+    as_contribution(row)
     row.default("outcome", metric)
     row.need("spend", "A study covers only its own campaigns, so the model's spend cannot stand in.")
 
@@ -91,7 +90,7 @@ def google(sheet: Sheet, answers: Answers) -> Table | None:
 
 def _from_google(row: Row, metric: str) -> None:
     row.need("design", "Google runs lift studies on people and on geos.")
-    row.default("quantity", "CONTRIBUTION")
+    as_contribution(row)
     row.default("outcome", metric)
     if row.has("ci_low"):
         row.need("ci_level", "It is 90% if Google's p90 bounds are two-sided, and 80% if each is one-sided.")

@@ -4,6 +4,7 @@ import re
 
 from calibration.core.errors import InputError
 from calibration.core.roi_prior import Aggregation, scales_of
+from calibration.formats.sheets.cells import key_of
 from calibration.formats.sheets.sheet import Sheet
 from calibration.formats.tests.answers import Answers
 from calibration.formats.tests.foreign.common import ask_for_geos, ask_what_was_done, rows_labelled, sheet_from
@@ -78,15 +79,16 @@ def diff_diff(sheet: Sheet, answers: Answers) -> Table | None:
             remarks.append("The one spend given counts for each cohort. If it is their total, give each its own.")
     else:
         columns.pop("label", None)
-    return Table("diff-diff aggregation", sheet, columns, _from_diff_diff, remarks=tuple(remarks))
+    return Table("diff-diff aggregation", sheet, columns, _from_diff_diff, remarks=tuple(remarks), takes_scale=True)
 
 
 def _from_diff_diff(row: Row) -> None:
     row.default("design", "quasi_experiment")
     ask_what_was_done(row)
     if not row.alone:
+        row.cells["label"] = f"cohort-{row.text('label')}" if row.has("label") else ""
         ask_for_geos(row)
-    level = row.text("level").casefold()
+    level = key_of(row.text("level"))
     if level in ("simple", "group") and not row.need("scale", "The effect is an average for one treated observation."):
         return
     scale = "auto" if row.text("scale").casefold() == "auto" else row.value("scale")

@@ -23,10 +23,15 @@ def sheet_from(records: Sequence[Mapping[str, Any]], name: str, answers: Answers
 def ask_what_was_done(row: Row) -> None:
     """A lift of treated minus control is negative when going dark hurts, so its meaning depends on the treatment."""
     quantity = row.choice("quantity")
-    if quantity in ("ROAS", "MROAS"):
-        row.refuse("quantity", "this file holds a lift, not a return on spend.")
-    elif not quantity or (quantity == "CONTRIBUTION" and (row.value("estimate") or 0) < 0):
+    if not quantity or (quantity == "CONTRIBUTION" and (row.value("estimate") or 0) < 0):
         row.need("treatment", "The sign of the lift depends on it.")
+
+
+def as_contribution(row: Row) -> None:
+    """The tool reports what the ads brought, so there is no sign to turn, even where the test went dark."""
+    row.default("quantity", "CONTRIBUTION")
+    if row.choice("treatment") == "go_dark":
+        row.cells["treatment"] = "holdback"
 
 
 def ask_for_geos(row: Row) -> None:

@@ -7,7 +7,14 @@ from calibration.core.errors import InputError
 from calibration.formats.sheets.cells import key_of
 from calibration.formats.sheets.sheet import Sheet
 from calibration.formats.tests.answers import Answers
-from calibration.formats.tests.foreign.common import NUMBER, ask_for_geos, ask_what_was_done, rows_labelled, sheet_from
+from calibration.formats.tests.foreign.common import (
+    NUMBER,
+    as_contribution,
+    ask_for_geos,
+    ask_what_was_done,
+    rows_labelled,
+    sheet_from,
+)
 from calibration.formats.tests.rows import Row, Table, locate
 
 GEOLIFT_LINES = (
@@ -117,8 +124,7 @@ def _from_geox(row: Row) -> None:
         if (row.value("spend_change") or 0) < 0:
             _turn_sign(row)
     elif row.has("treatment") or row.has("quantity"):
-        row.cells["treatment"] = ""  # a go-dark lift is already positive when ads help
-        row.default("quantity", "CONTRIBUTION")
+        as_contribution(row)
         if spent and not row.has("spend"):
             row.cells["spend"] = spent
             row.note("READ_AS", f"The spend, {spent:,.0f}, is GeoX's lift divided by its lift for each unit spent.")

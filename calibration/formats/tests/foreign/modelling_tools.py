@@ -5,6 +5,8 @@ from functools import partial
 from calibration.formats.sheets.cells import key_of
 from calibration.formats.sheets.sheet import Sheet
 from calibration.formats.tests.answers import Answers
+from calibration.formats.tests.foreign.common import as_contribution
+from calibration.formats.tests.mapping import unread
 from calibration.formats.tests.rows import Row, Table, locate
 
 
@@ -20,11 +22,11 @@ def robyn(sheet: Sheet, answers: Answers) -> Table | None:
         confidence="confidence",
         scope="calibration_scope",
     )
-    return Table("Robyn calibration_input", sheet, columns, _from_robyn)
+    return Table("Robyn calibration_input", sheet, columns, _from_robyn, remarks=unread(sheet, columns))
 
 
 def _from_robyn(row: Row) -> None:
-    row.default("quantity", "CONTRIBUTION")
+    as_contribution(row)
     if row.value("spend") == 0:  # how Robyn marks an organic channel
         del row.cells["spend"]
     confidence = row.value("confidence")
@@ -52,10 +54,8 @@ def lift_table(sheet: Sheet, answers: Answers) -> Table | None:
     # CausalPy repeats one spend on each geo's row, and does not record whether it averaged or summed the lift.
     undecided = bool(sheet.find("geo")) and len(set(sheet.texts("delta_x"))) == 1
     title = "PyMC-Marketing or CausalPy lift table" if undecided else "PyMC-Marketing lift table"
-    remarks = ["x and delta_x are read as spend in each row's own geo, on the same basis as delta_y."]
-    if unread := [column for column in sheet.columns if column not in columns.values()]:
-        remarks.append(f"Not read: {', '.join(unread[:20])}.")
-    return Table(title, sheet, columns, partial(_from_lift_table, undecided=undecided), remarks=tuple(remarks))
+    remarks = ("x and delta_x are read as spend, on the same basis as delta_y.", *unread(sheet, columns))
+    return Table(title, sheet, columns, partial(_from_lift_table, undecided=undecided), remarks=remarks)
 
 
 def _from_lift_table(row: Row, undecided: bool) -> None:
