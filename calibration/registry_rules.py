@@ -34,8 +34,8 @@ def describe(entry: Entry) -> str:
 
 def changes_between(old: Registry, new: Registry) -> list[str]:
     before, after = descriptions(old), descriptions(new)
-    removed = [f"removed {line}" for line in before if line not in after]
-    return removed + [f"added {line}" for line in after if line not in before]
+    removed = [f"removed “{line}”" for line in before if line not in after]
+    return removed + [f"added “{line}”" for line in after if line not in before]
 
 
 def check_registry(registry: Registry, old: Registry, facts: ModelFacts) -> None:

@@ -35,11 +35,13 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "calibration.api.errors.errors_as_json",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "ump_site.request_size.limit_forms",
+    "django.middleware.csrf.CsrfViewMiddleware",  # it reads the body, so it follows the two that refuse unread
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -76,6 +78,8 @@ STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 
+# Our matrices are small, and each job has a process of its own: more threads would only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # numba keeps compiled kernels beside the source, which a system-wide install cannot write to.
 if not os.access(env.PACKAGE_DIR, os.W_OK):
     os.environ.setdefault("NUMBA_CACHE_DIR", str(DATA_DIR / "numba"))

@@ -1,9 +1,12 @@
 """The one shape in which the API refuses anything."""
 
+from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any
 
+import msgspec
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
-from django.http import Http404
+from django.http import Http404, HttpRequest
 from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -21,7 +24,9 @@ CODES = {
     413: "too_large",
     415: "unsupported_media_type",
     429: "rate_limited",
+    500: "server_error",
 }
+ROOT = "/api/"
 MOST_PROBLEMS = 1000
 NOT_FOUND = "There is nothing at this address, or nothing that you may see."
 
@@ -65,3 +70,23 @@ def handle(exception: Exception, context: dict[str, Any]) -> Response | None:
     if response is not None:
         response.data = error(response.status_code, str(response.data["detail"]))
     return response
+
+
+def errors_as_json(get_response: Callable[[HttpRequest], Any]) -> Callable[[HttpRequest], Any]:
+    """Middleware, for what is answered outside any endpoint: an unknown address, a refused size, a bug."""
+
+    def answer(request: HttpRequest) -> Any:
+        response = get_response(request)
+        if not request.path_info.startswith(ROOT):
+            return response
+        status = response.status_code
+        if status == HTTPStatus.MOVED_PERMANENTLY:
+            # For a missing last slash. Clients follow a 301 with a GET, so that a POST would silently do nothing.
+            response.status_code = HTTPStatus.PERMANENT_REDIRECT
+        elif status >= HTTPStatus.BAD_REQUEST and response.get("Content-Type") != "application/json":
+            message = NOT_FOUND if status == HTTPStatus.NOT_FOUND else f"{HTTPStatus(status).phrase}."
+            response.content = msgspec.json.encode(error(status, message))
+            response["Content-Type"], response["Content-Length"] = "application/json", len(response.content)
+        return response
+
+    return answer

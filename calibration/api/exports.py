@@ -13,14 +13,16 @@ from calibration.api.base import Endpoint, Input, operation
 from calibration.core.roi_prior import Aggregation
 from calibration.formats.priors.lift_tables import TOOLS, LiftTable
 from calibration.formats.sheets.writing import CONTENT_TYPES
-from calibration.services import prior_exports, test_results
+from calibration.services import model_exports, prior_exports, test_results
 from calibration.services.prior_exports import PriorExport
 from calibration.views.test_library import table_file
 
 TABLE_TYPES = tuple(name.partition(";")[0] for name in CONTENT_TYPES.values())
+VERSION_TYPES = tuple(kind.content_type.partition(";")[0] for kind in model_exports.KINDS.values())
 
 Parameter = Literal["roi_m", "mroi_m"]
 Figures = float | tuple[float, ...]
+VersionKind: Any = Literal[tuple(model_exports.KINDS)]
 Tool: Any = Literal[tuple(TOOLS)]
 
 
@@ -43,6 +45,10 @@ class PriorFigures(PriorQuery, frozen=True, kw_only=True):
 class LiftTableQuery(Input, frozen=True):
     tool: Tool
     kind: Literal["json", "csv", "xlsx"] = "json"
+
+
+class VersionFileQuery(Input, frozen=True):
+    kind: VersionKind = "bundle"
 
 
 class TableQuery(Input, frozen=True):
@@ -89,7 +95,20 @@ class TestTable(Endpoint):
         return table_file(test_results.export(access.get_model(request.user, name), query.kind), "tests", query.kind)
 
 
+class VersionFile(Endpoint):
+    tag = "Exports"
+
+    @operation("Export a version", query=VersionFileQuery, media_types=VERSION_TYPES)
+    def get(self, request: Request, name: str, number: int, query: VersionFileQuery) -> FileResponse:
+        """A bundle that imports again, the draws as NetCDF, or the channel figures as a table."""
+        export = model_exports.export_version(access.get_version(request.user, name, number), query.kind)
+        return FileResponse(
+            export.stream, as_attachment=True, filename=export.file_name, content_type=export.content_type
+        )
+
+
 urlpatterns = [
+    path("models/<str:name>/versions/<int:number>/export/", VersionFile.as_view(), name="export_version"),
     path("prior/", PriorFromFigures.as_view(), name="prior_from_figures"),
     path("models/<str:name>/prior/", Prior.as_view(), name="prior"),
     path("models/<str:name>/lift-table/", LiftTables.as_view(), name="lift_table"),

@@ -10,10 +10,9 @@ from rest_framework.request import Request
 from calibration import access
 from calibration.api.base import Endpoint, Input, operation
 from calibration.api.wire import Settings, path_of
-from calibration.core.base import Frozen
-from calibration.core.record import ModelFacts
-from calibration.core.state import Imported, State
+from calibration.core.state import Imported
 from calibration.formats.models.limits import UPLOAD_BYTES
+from calibration.formats.models.preview import ModelPreview, preview_of
 from calibration.management.base import settings_from
 from calibration.models import Job, User
 from calibration.services import imports
@@ -30,13 +29,6 @@ class ModelUpload(ModelFile, frozen=True, kw_only=True):
     restricted: Annotated[
         bool, Meta(description="Show a new model to its uploader alone, until members are added.")
     ] = False
-
-
-class ModelPreview(Frozen, frozen=True):
-    source: str
-    facts: ModelFacts
-    remarks: tuple[str, ...]
-    obstacles: Annotated[tuple[str, ...], Meta(description="Why our engine could not refit it.")]
 
 
 def _read(form: ModelFile) -> Imported:
@@ -60,11 +52,7 @@ class Preview(Endpoint):
     @operation("Preview a model file", form=ModelFile, returns=ModelPreview, roles=access.UPLOADERS)
     def post(self, request: Request, form: ModelFile) -> ModelPreview:
         """Nothing is stored."""
-        from calibration.core.summary import facts_of
-
-        imported = _read(form)
-        facts = facts_of(State(imported.model, "X", imported.draws))
-        return ModelPreview(imported.source, facts, imported.remarks, imported.obstacles)
+        return preview_of(_read(form))
 
 
 urlpatterns = [path("model-preview/", Preview.as_view(), name="model_preview")]

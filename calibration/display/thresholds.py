@@ -22,7 +22,7 @@ CHOICE_NAMES = {
     "excise": "Leave its rows out",
     "joint": "Model it jointly",
     "interval_lift": "Interval lift",
-    "R5": "Adjusting the curve (R5)",
+    "R5": "Curve adjustment (R5)",
 }
 
 

@@ -9,6 +9,7 @@ from django.db import transaction
 from calibration import access
 from calibration.core.errors import InputError
 from calibration.core.policy import Alias, Policy, Registry
+from calibration.display.thresholds import shown, thresholds
 from calibration.models import MarketingModel, Role, User
 from calibration.models.base import to_json
 from calibration.registry_rules import changes_between, check_registry
@@ -35,7 +36,8 @@ def change_policy(model: MarketingModel, changes: Mapping[str, Any], *, user: Us
     model.policy_json = locked.policy_json = to_json(stored | changed)
     locked.save(update_fields=["policy_json"])
     moves = {name: {"from": getattr(old, name), "to": value} for name, value in changed.items()}
-    lines = [f"{name} from {to_json(move['from'])} to {to_json(move['to'])}" for name, move in moves.items()]
+    titles = {threshold.name: threshold.title for threshold, _ in thresholds(policy)}
+    lines = [f"{titles[name]} from {shown(move['from'])} to {shown(move['to'])}" for name, move in moves.items()]
     text = f"Changed the policy: {_listed(lines)}. Reason: {reason}"
     log.append("policy_changed", text, user=user, model=locked, details={"changes": moves, "reason": reason})
     return policy

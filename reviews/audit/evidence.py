@@ -16,12 +16,16 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import mark_safe
 from django.utils.text import slugify
+from msgspec.structs import asdict
 
 from calibration import chain, selectors
 from calibration.contract import record_shape
+from calibration.core.base import Frozen
 from calibration.core.codes import explain
+from calibration.core.options import CycleOptions
+from calibration.display.labels import words
 from calibration.display.report import ChannelReport, CycleReport
-from calibration.display.thresholds import thresholds
+from calibration.display.thresholds import shown, thresholds
 from calibration.models import LogEntry, Version
 from calibration.registry_rules import descriptions
 from calibration.services import log, verification
@@ -55,13 +59,13 @@ class Evidence:
     @property
     def faults(self) -> list[str]:
         found = [f"{proof.name} no longer has the hash that was logged." for proof in self.proofs if not proof.holds]
-        if not any(entry.action == "version_created" for entry in self.entries):
+        if not any(entry.action == "version_created" and entry.version_id == self.version.pk for entry in self.entries):
             found.append("The log has no entry for the making of this version.")
         return found
 
 
 def gather(version: Version) -> Evidence:
-    entries = list(version.log.all())
+    entries = list(LogEntry.objects.filter(version__in=_with_those_it_replaces(version)))
     proofs = [Proof(f"log/{e.sequence}.txt", (e.previous_hash + e.body).encode(), e.hash) for e in entries]
     bodies = [body for entry in entries if (body := _body(entry))]
     rows = verification.sealed_rows(bodies)
@@ -72,6 +76,15 @@ def gather(version: Version) -> Evidence:
                 Proof(f"sealed/{body.sequence}-{slugify(seal.table.partition('.')[2])}.json", content, seal.digest)
             )
     return Evidence(version, entries, proofs, log.head(), timezone.now())
+
+
+def _with_those_it_replaces(version: Version) -> list[int]:
+    """The reason for an override is on the version that was revised, so its entries belong to the evidence."""
+    keys, replaced = [version.pk], version.replaces_id
+    while replaced and replaced not in keys:
+        keys.append(replaced)
+        replaced = Version.objects.values_list("replaces", flat=True).get(pk=replaced)
+    return keys
 
 
 def _body(entry: LogEntry) -> chain.Body | None:
@@ -98,16 +111,30 @@ def report_context(evidence: Evidence) -> dict[str, Any]:
         "tests": [(test, evidence_intervals(test.result, version.facts)) for test in tests],
         "channels": ChannelReport(before, version.summary.channels, version.facts),
         "retired": selectors.retired_tests_in(version),
+        "choices": _choices(record.inputs.options),
         "thresholds": thresholds(record.inputs.policy),
         "registry": list(descriptions(record.inputs.registry)),
         "codes": [(code, explain(code)) for code in sorted(codes)],
     }
 
 
+def _choices(options: CycleOptions) -> list[tuple[str, str]]:
+    """What people chose in place of the defaults: for the cycle, and for each test."""
+
+    def departures(chosen: Frozen, *ignored: str) -> str:
+        values, defaults = asdict(chosen), asdict(type(chosen)())
+        differing = [name for name in values if name not in ignored and values[name] != defaults[name]]
+        return "; ".join(f"{words(name)}: {shown(values[name])}" for name in differing)
+
+    found = [("The cycle", departures(options, "adjustments"))]
+    found += [(f"Test {test_id}", departures(change, "flagged")) for test_id, change in options.adjustments.items()]
+    return [(subject, text) for subject, text in found if text]
+
+
 def record_json(evidence: Evidence) -> bytes:
     """The record in the API's shape, with all else that is needed to follow or repeat it."""
     version, record = evidence.version, evidence.version.record
-    whole = msgspec.structs.asdict(record_shape(version)) | {
+    whole = asdict(record_shape(version)) | {
         "admission": record.admission,
         "categories": record.cycle.categories if record.cycle else (),
         "budget": record.budget,
