@@ -42,7 +42,8 @@ def simulated_model(
     rng = np.random.default_rng(seed)
     shares = rng.lognormal(0, 0.5, max(geos, 1))
     shares /= shares.sum()
-    built, values = [], {}
+    built: list[Channel] = []
+    values: dict[str, Array] = {}
     for index in range(channels):
         profile = PROFILES[index % len(PROFILES)]
         if index >= len(PROFILES):
@@ -84,6 +85,29 @@ def _curve_draws(channel: Channel, profile: Profile, draws: int, rng: np.random.
         channel.key("half_saturation"): half_saturation,
         channel.key("slope"): slope,
     }
+
+
+def simulated_rows(weeks: int = 104, channels: int = 3, seed: int = 0, first: date = FIRST_DAY) -> Imported:
+    """A national brand's weekly spend and revenue, with no draws: it is fitted on import, and is Tier A."""
+    from calibration.core.mmm.default import default_channel, default_model
+    from calibration.core.mmm.response import effect_rows
+
+    truth = simulated_model(0, weeks, channels, CHAINS, seed, first)
+    assert isinstance(truth.model, Mmm) and truth.draws is not None
+    model, values = truth.model, truth.draws.values
+    from_media = np.sum([effect_rows(model, values, channel.name, 0)[0] for channel in model.channels], axis=0)
+    week = np.arange(weeks)
+    organic = 2 * from_media.mean() * (1 + 0.0008 * week + 0.06 * np.cos(2 * np.pi * (week - 49) / 52))
+    revenue = (organic + from_media) * np.random.default_rng(seed).normal(1, 0.012, weeks)
+    unfitted = default_model(
+        outcome=model.outcome,
+        currency=model.currency,
+        calendar=model.calendar,
+        geos=(),
+        observed=revenue[None],
+        channels=[default_channel(channel.name, channel.spend) for channel in model.channels],
+    )
+    return Imported(unfitted, None, truth.source)
 
 
 def simulated_test(

@@ -1,7 +1,7 @@
 """A simulated brand with a year of history, made by the services that real work goes through."""
 
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,12 @@ from calibration.core.state import Imported
 from calibration.formats.tests.writing import write_tests
 from calibration.models import MarketingModel, Role, User, Version
 from calibration.services import cycles, imports, runner, test_results
-from calibration.simulation import PROFILES, simulated_model, simulated_test
+from calibration.simulation import PROFILES, simulated_model, simulated_rows, simulated_test
 from reviews import services
 
 BRAND = "Outdoor brand"
 VENDOR = "Outdoor brand, vendor curves"
+FITTED = "Outdoor brand, national fit"
 REGIONS = ("Northeast", "Mid-Atlantic", "Southeast", "Midwest", "Texas", "Mountain", "Northwest", "California")
 TRAINING_WEEKS = 104
 WEEKS_OF_TESTS = 60
@@ -64,6 +65,12 @@ def seed(users: Mapping[str, User]) -> None:
     _Lineage(VENDOR, _vendor_curves(), "vendor-curves.xlsx", analyst).calibrate(first)
 
 
+def queue_fit(analyst: User) -> None:
+    """Leave a Tier A model for the worker to fit. A machine's first fit compiles the engine, which takes a while."""
+    rows = simulated_rows(TRAINING_WEEKS, channels=4, seed=7, first=_first_monday())
+    imports.request_import(FITTED, rows, user=analyst, label="weekly-sales.xlsx")
+
+
 class _Lineage:
     def __init__(self, name: str, imported: Imported, label: str, analyst: User) -> None:
         self._analyst = analyst
@@ -85,10 +92,13 @@ class _Lineage:
         return runner.run_now(cycles.request_cycle(self._model, user=self._analyst, wake=False))
 
 
-def _regional_model() -> Imported:
+def _first_monday() -> date:
     today = timezone.localdate()
-    monday = today - timedelta(days=today.weekday(), weeks=TRAINING_WEEKS + WEEKS_OF_TESTS)
-    imported = simulated_model(len(REGIONS), TRAINING_WEEKS, len(PROFILES), draws=4000, seed=7, first=monday)
+    return today - timedelta(days=today.weekday(), weeks=TRAINING_WEEKS + WEEKS_OF_TESTS)
+
+
+def _regional_model() -> Imported:
+    imported = simulated_model(len(REGIONS), TRAINING_WEEKS, len(PROFILES), draws=4000, seed=7, first=_first_monday())
     return replace(imported, model=replace(imported.model, geos=REGIONS))
 
 

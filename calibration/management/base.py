@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from django.core.exceptions import PermissionDenied
 from django.core.management import BaseCommand, CommandError
+from django.db import OperationalError
 
 from calibration.core.errors import InputError, unknown
 from calibration.models import MarketingModel, User
@@ -49,7 +50,7 @@ class UmpCommand(BaseCommand):
             value = self.run(**options)
         except (InputError, PermissionDenied) as error:
             raise CommandError(str(error), returncode=2) from error
-        except (JobFailed, DamagedFile) as error:
+        except (JobFailed, DamagedFile, OperationalError, OSError) as error:
             raise CommandError(str(error), returncode=1) from error
         self.stdout.write(_as_json(value) if options["json"] else self.describe(value))
         if failure := self.failure(value):

@@ -39,13 +39,14 @@ def run_for(model: MarketingModel | None, seed: int, progress: Progress = Run.pr
 
 def compute(recipe: Recipe, run: Run) -> Result:
     run.progress("Loading the model", 0)
+    admission = recipe.admission
     if recipe.start is None:
         from calibration.core.admission import admit
 
         assert recipe.upload is not None
         start, admission = admit(storage.load_imported(recipe.upload.imported), run, recipe.contains)
     else:
-        start, admission = storage.load_state(recipe.start), recipe.admission
+        start = storage.load_state(recipe.start)
     if recipe.kind != Version.Kind.REFIT and not recipe.tests:
         return Result(start, start, admission, None)
 

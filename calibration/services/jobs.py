@@ -13,12 +13,13 @@ from django.db.models import F, Min, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from calibration import access
+from calibration import access, events
 from calibration.core.base import Route
 from calibration.core.errors import InputError
 from calibration.models import Job, MarketingModel, Role, Standing, User, Version
 from calibration.models.base import to_json
 from calibration.orders import Order
+from calibration.services import log
 
 logger = logging.getLogger(__name__)
 
@@ -87,6 +88,12 @@ def lease_end() -> datetime:
 def held(job: Job) -> QuerySet[Job]:
     """The job's row if this attempt still holds it, and otherwise nothing."""
     return Job.objects.filter(pk=job.pk, status=Job.Status.RUNNING, attempts=job.attempts)
+
+
+def pin(job: Job) -> None:
+    """Keep a cancel or the sweeper from taking the job until this transaction ends."""
+    if not held(job).update(lease_expires_at=lease_end()):
+        raise LeaseLost
 
 
 def finish(job: Job, **outcome: object) -> None:
@@ -166,8 +173,13 @@ def _require_control(job: Job, user: User | None) -> None:
 def _end(job: Job, rows: QuerySet[Job], status: Job.Status, **fields: object) -> bool:
     if not rows.update(status=status, finished_at=timezone.now(), lease_expires_at=None, **fields):
         return False
-    if job.subject_id:
+    if job.subject:
         Standing.objects.filter(rerun=job).update(rerun=None)
+        if status != Job.Status.DONE:
+            # The log says that a lead decided, so it must say that nothing came of it.
+            text = f"The decision on version {job.subject.number} did not take effect, and it waits again."
+            log.append("decision_lapsed", f"{text} {fields['error']}", version=job.subject)
+            events.announce(events.review_needed, version=job.subject)
     _wake_after_commit(_first_in_line(Job.objects.filter(model_name=job.model_name)))
     return True
 

@@ -62,8 +62,9 @@ def _make_version(job: Job, heartbeat: Heartbeat) -> None:
         settings = computing.run_for(model, recipe.seed, heartbeat.report)
         draft = versions.draft(recipe, computing.compute(recipe, settings), settings)
         with transaction.atomic():
-            # While the core ran, a lead may have moved production, or an analyst withdrawn a test.
             model = lock_model(model) if model else None
+            jobs.pin(job)
+            # While the core ran, a lead may have moved production, or an analyst withdrawn a test.
             if recipes.for_job(job, model) == recipe:
                 model = model or _create_model(job)
                 jobs.finish(job, model=model, version=versions.store(draft, model, job))
@@ -83,7 +84,7 @@ def _record_failure(job: Job, error: Exception) -> None:
         jobs.drop(job, str(error))
         return
     if isinstance(error, InputError):
-        jobs.fail(job, str(error), "Nothing was changed. Put this right, then start again.", bad_input=True)
+        jobs.fail(job, str(error), _advice_on_bad_input(job), bad_input=True)
         return
     logger.error("Job %s failed.", job.pk, exc_info=error)
     if isinstance(error, storage.DamagedFile):
@@ -104,3 +105,11 @@ def _record_failure(job: Job, error: Exception) -> None:
             f"UMP met a fault of its own ({type(error).__name__}).",
             f"Nothing was changed. Report it, with the worker's log for job {job.pk}.",
         )
+
+
+def _advice_on_bad_input(job: Job) -> str:
+    if job.subject:
+        return f"Version {job.subject.number} is back in the queue: decide on it again."
+    if job.kind == Job.Kind.REFIT:
+        return "Keep the approximate version, revert it, or export the prior and refit the model in your own tool."
+    return "Nothing was changed. Put this right, then start again."

@@ -22,7 +22,7 @@ COPIED_COLUMNS = ("at", "action", "actor", "model__name", "version__number", "te
 
 
 def request_verification(user: User | None, head: str = "") -> Job:
-    return jobs.submit(Job.Kind.VERIFY, Job.Queue.QUICK, Order(head=_checked_head(head)), user=user)
+    return jobs.submit(Job.Kind.VERIFY, Job.Queue.REFIT, Order(head=_checked_head(head)), user=user)
 
 
 def report_of(job: Job) -> Report | None:

@@ -125,10 +125,13 @@ def _summary(result: Result, parent: Version | None) -> Summary:
 
 def _reasons(recipe: Recipe, result: Result) -> list[Reason]:
     reasons = [*recipe.reasons, *(result.cycle.reasons if result.cycle else ())]
-    if recipe.kind == Version.Kind.REFRESH:
+    if recipe.upload and recipe.parent and result.admission:
         dropped = [test.test_id for test in recipe.tests if test.test_id not in result.state.absorbed_ids]
         text = "Test '{}' is in production, but is not applied to the new model."
         reasons += [Reason("TEST_NOT_CARRIED", text.format(test_id), test_id) for test_id in dropped]
+        if (missing := len(recipe.parent.facts.embedded_tests) - len(result.admission.facts.embedded_tests)) > 0:
+            text = f"The new file lacks {missing} of the lift tests that production's own file was fitted to."
+            reasons.append(Reason("TEST_NOT_CARRIED", text))
     return reasons
 
 

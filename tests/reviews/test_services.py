@@ -97,6 +97,7 @@ def test_a_revision_that_does_not_finish_puts_the_version_back(flagged, lead, ot
         services.confirm(flagged, other_lead, "Design checked.")
     jobs.cancel(job, lead)
     assert selectors.review_queue(lead).get().version == flagged
+    assert "did not take effect" in log.head().text
 
 
 def test_a_stale_confirm_keeps_both_sides_evidence(model, flagged, lead, add_test, calibrate):

@@ -3,16 +3,13 @@ from datetime import timedelta
 import pytest
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
-from msgspec.structs import replace
 
 from calibration import codec, events, selectors, storage
-from calibration.core import admission, pipeline
 from calibration.core.errors import InputError
 from calibration.core.options import Adjustment, CycleOptions
 from calibration.models import Job, LogEntry, Version
 from calibration.services import computing, cycles, imports
 from reviews import services
-from tests import factories
 
 
 def statuses(model):
@@ -89,46 +86,6 @@ def test_a_fallback_on_tier_b_opens_one_request_until_production_no_longer_needs
     services.revert(later, lead, "Wrong dates.")
     services.revert(selectors.version_numbered(model, 2), lead, "Wrong dates.")
     assert not selectors.open_requests(model).exists()
-
-
-@pytest.fixture
-def refittable(db, monkeypatch):
-    """A model that passes for Tier A, with a stand-in for the sampler: what is tested is when a refit is run."""
-    admit = admission.admit
-
-    def admit_as_tier_a(*arguments):
-        state, record = admit(*arguments)
-        return replace(state, tier="A"), record
-
-    def refit(state, run):
-        record = replace(Version.objects.last().record.cycle, tests=())
-        return replace(state, refit_pending=False, per_channel=()), record
-
-    monkeypatch.setattr(admission, "admit", admit_as_tier_a)
-    monkeypatch.setattr(pipeline, "run_queued_refit", refit)
-    return factories.make_model()
-
-
-def test_a_fallback_on_tier_a_queues_one_refit_for_a_worker(refittable, add_test, calibrate, run_jobs):
-    add_test(refittable, "sharp", precision=50)
-    calibrate(refittable, options=CycleOptions(route="R4"))
-    add_test(refittable, "later", "search")
-    later = calibrate(refittable, options=CycleOptions(route="R4"))
-    job = selectors.active_jobs(refittable).get()
-    assert (job.kind, job.queue, later.summary.refit_pending) == ("refit", "refit", True)
-    assert cycles.request_refit(refittable, user=None) == job
-    run_jobs()
-    refittable.refresh_from_db()
-    refit = refittable.production
-    assert (refit.kind, refit.parent, refit.summary.refit_pending) == ("refit", later, False)
-    assert [use.lift_test.test_id for use in refit.test_uses.all()] == ["sharp", "later"]
-
-
-def test_a_refit_that_is_no_longer_needed_is_dropped(refittable, lead, add_test, calibrate, run_jobs):
-    add_test(refittable, "sharp", precision=50)
-    services.revert(calibrate(refittable, options=CycleOptions(route="R4")), lead, "Wrong dates.")
-    run_jobs()
-    assert (refittable.jobs.last().status, refittable.versions.count()) == ("cancelled", 2)
 
 
 def test_what_production_was_on_any_date(model, lead, add_test, calibrate):

@@ -3,6 +3,7 @@ from msgspec.structs import replace
 
 from calibration import selectors, storage
 from calibration.core.errors import InputError
+from calibration.core.mmm.model import EmbeddedTest
 from calibration.core.options import Adjustment, CycleOptions
 from calibration.core.state import Absorbed
 from calibration.services import runner, test_results
@@ -113,6 +114,13 @@ def test_a_test_that_came_inside_a_bundle_is_applied_again(db):
     imported = factories.small_model()
     factories.make_model("brand", replace(imported, absorbed=(Absorbed(simulated_test(imported, "old"), "R4"),)))
     assert list(applied(refresh())) == ["old"]
+
+
+def test_a_refresh_that_lacks_the_old_files_own_lift_tests_says_so(db):
+    imported = factories.small_model()
+    model = replace(imported.model, embedded_tests=(EmbeddedTest("lift", "tv"),))
+    factories.make_model("brand", replace(imported, model=model))
+    assert ("TEST_NOT_CARRIED", "") in codes(refresh())
 
 
 def test_a_refresh_can_be_revised_and_its_revert_rejects_nothing(flagged, model, lead):
