@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
 Trace = dict[str, Any]
 
 BEFORE = "var(--chart-before)"
@@ -32,6 +34,10 @@ class Chart:
     @property
     def figure(self) -> dict[str, Any]:
         return _inert({"data": self.traces, "layout": {"height": self.height, **self.layout}})
+
+    @property
+    def json(self) -> str:
+        return msgspec.json.encode(self.figure).decode()
 
 
 def _inert(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """The filters and components that every page is built from."""
 
+import html
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import lru_cache
@@ -10,6 +11,7 @@ from django.forms import BaseForm, BoundField
 from django.template.context import RequestContext
 from django.urls import reverse
 from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
 from calibration.core.codes import explain
@@ -101,7 +103,9 @@ def code(name: str) -> dict[str, Any]:
 
 @register.inclusion_tag("components/chart.html")
 def chart(chart: Chart | None) -> dict[str, Any]:
-    return {"chart": chart}
+    # A plot's table can have thousands of cells, which a template loop would take ten times as long over.
+    rows = ("".join(f"<td>{html.escape(str(cell))}</td>" for cell in row) for row in (chart.rows if chart else ()))
+    return {"chart": chart, "rows": mark_safe("".join(f"<tr>{row}</tr>" for row in rows))}
 
 
 @register.inclusion_tag("components/field.html")

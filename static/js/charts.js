@@ -1,4 +1,4 @@
-// Draws each figure.chart from the JSON beside it. Plotly is large, so it loads only when a plot comes into view.
+// Draws each figure.chart from its data-figure. Plotly is large, so it loads only when a plot comes into view.
 (() => {
   const source = document.currentScript.dataset.plotly;
   // Plotly's bundle adds an inline stylesheet for maps unless an element has this id. We draw no maps.
@@ -50,7 +50,7 @@
   async function draw(plot) {
     await plotly();
     if (!plot.clientWidth) return;
-    const { data, layout } = themed(plot.nextElementSibling.textContent, plot);
+    const { data, layout } = themed(plot.dataset.figure, plot);
     const template = { layout: themed(JSON.stringify(THEME), plot) };
     await Plotly.react(plot, data, { ...layout, template, width: plot.clientWidth }, CONFIG);
     plot.dataset.drawn = plot.clientWidth;
@@ -66,7 +66,7 @@
 
   function watch() {
     for (const plot of document.querySelectorAll(".plot:not([style])")) {
-      plot.style.height = `${JSON.parse(plot.nextElementSibling.textContent).layout.height}px`;
+      plot.style.height = `${JSON.parse(plot.dataset.figure).layout.height}px`;
       seen.observe(plot);
     }
   }
