@@ -82,7 +82,13 @@ def graph_of(model: MarketingModel, version_rows: Sequence[Any], continued: bool
 
 def _line(step: Step, drawing: SafeString, url: str) -> Line:
     origin = KINDS[step.kind] + (f" from version {step.parent}" if step.parent else "")
-    decisions = [(f"{ACTIONS[made.action]} by {made.user}, {day(made.at)}", made.reason) for made in step.decisions]
+    decisions = [
+        (
+            f"{ACTIONS[made.action]} by {made.user}, {day(made.at)}" + " (its run did not finish)" * made.lapsed,
+            made.reason,
+        )
+        for made in step.decisions
+    ]
     return Line(
         drawing=drawing,
         number=step.version,

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, QuerySet
 
 from calibration.core.base import Frozen
-from calibration.models import MarketingModel, ProductionChange, Standing, VersionTest
+from calibration.models import Job, MarketingModel, ProductionChange, Standing, VersionTest
 from reviews.models import Decision
 
 TRUNK_LOOKS = (Standing.Status.PRODUCTION, Standing.Status.SUPERSEDED)
@@ -38,6 +38,7 @@ class DecisionMade(Frozen, frozen=True):
     user: str
     reason: str
     at: datetime
+    lapsed: bool  # the run that should have carried it out failed or was cancelled
 
 
 class Step(Frozen, frozen=True):
@@ -95,8 +96,9 @@ def steps_of(rows: Sequence[Any]) -> list[Step]:
     for key, *use in uses.values_list("version", "test_id", "disposition", "route", "flagged"):
         tests[key].append(TestUse(*use))
     made = Decision.objects.filter(version__in=keys)
-    for key, *decision in made.values_list("version", "action", "user__username", "reason", "created_at"):
-        decisions[key].append(DecisionMade(*decision))
+    columns = ("version", "action", "user__username", "reason", "created_at", "job__status")
+    for key, action, user, reason, at, run in made.values_list(*columns):
+        decisions[key].append(DecisionMade(action, user, reason, at, run in (Job.Status.FAILED, Job.Status.CANCELLED)))
     return [Step(*row[1:], tests=tests[row.pk], decisions=decisions[row.pk]) for row in rows]  # type: ignore[misc]
 
 
