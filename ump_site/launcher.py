@@ -1,5 +1,6 @@
 """Start the web server and the workers as child processes, and stop them together."""
 
+import logging
 import os
 import signal
 import socket
@@ -13,10 +14,10 @@ from urllib.request import ProxyHandler, build_opener
 
 from django.core.management.base import CommandError
 
+logger = logging.getLogger("ump.launcher")
+
 LOOPBACK = "127.0.0.1"
 QUEUES = ("quick", "refit")
-UMP = (sys.executable, "-P", "-m", "ump_site")
-SECONDS_TO_START = 120
 
 Child = subprocess.Popen[bytes]
 
@@ -37,8 +38,8 @@ def listen(port: int) -> socket.socket:
         raise CommandError(message, returncode=2) from error
 
 
-def worker_commands(concurrency: int) -> list[list[str]]:
-    return [["worker", f"--queue={queue}", f"--concurrency={concurrency}"] for queue in QUEUES]
+def worker_commands(queues: Sequence[str]) -> list[list[str]]:
+    return [["worker", f"--unsupervised={queue}"] for queue in queues]
 
 
 def serve(listener: socket.socket, announce: Callable[[str], None]) -> None:
@@ -46,35 +47,43 @@ def serve(listener: socket.socket, announce: Callable[[str], None]) -> None:
     local_address = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
     address = os.environ.setdefault("UMP_URL", local_address)
 
-    def announce_when_up() -> None:
-        with suppress(OSError):  # The supervisor reports a server that never started.
-            build_opener(ProxyHandler({})).open(f"{local_address}/health/", timeout=SECONDS_TO_START).close()
-            announce(address)
+    announced = False
 
-    commands = [["web", f"--bind=fd://{listener.fileno()}"], *worker_commands(1)]
-    supervise(commands, seconds_to_stop=2, listener=listener, on_start=announce_when_up)
+    def announce_once_up() -> None:
+        nonlocal announced
+        if not announced:
+            with suppress(OSError):
+                build_opener(ProxyHandler({})).open(f"{local_address}/health/", timeout=1).close()
+                announced = True
+                announce(address)
+
+    commands = [["web", f"--bind=fd://{listener.fileno()}"], *worker_commands(QUEUES)]
+    supervise(commands, seconds_to_stop=2, inherited=[listener.fileno()], watch=announce_once_up)
 
 
 def supervise(
     commands: Sequence[Sequence[str]],
     seconds_to_stop: float,
-    listener: socket.socket | None = None,
-    on_start: Callable[[], None] = lambda: None,
+    inherited: Sequence[int] = (),
+    watch: Callable[[], None] = lambda: None,
 ) -> None:
-    """Run `ump` commands until a signal comes or one of them ends. The first inherits the listener."""
+    """Run `ump` commands until a signal comes or one ends by itself. One that is killed starts again."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     children: list[Child] = []
     try:
         for command in commands:
-            children.append(_start(command, [listener.fileno()] if listener and not children else []))
-        if listener:
-            listener.close()
-        on_start()
+            children.append(_start(command, inherited))
         while True:
-            for command, child in zip(commands, children, strict=True):
-                if child.poll() is not None:
-                    raise CommandError(f"`ump {' '.join(command)}` ended with status {child.returncode}.")
+            for index, command in enumerate(commands):
+                status, name = children[index].poll(), f"`ump {' '.join(command)}`"
+                if status is not None and status >= 0:
+                    raise CommandError(f"{name} ended with status {status}.")
+                if status is not None:
+                    logger.error("%s was killed by signal %s, and starts again.", name, -status)
+                    _stop([children[index]], 0)
+                    children[index] = _start(command, inherited)
+            watch()
             time.sleep(0.2)
     except KeyboardInterrupt:
         pass
@@ -82,12 +91,13 @@ def supervise(
         _stop(children, seconds_to_stop)
 
 
-def _start(command: Sequence[str], inherited: list[int]) -> Child:
+def _start(command: Sequence[str], inherited: Sequence[int]) -> Child:
     """In a process group of its own, so that it hears of Ctrl-C only from us and can be ended with its children."""
     from celery.platforms import set_pdeathsig
 
+    as_we_were_started = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]
     return subprocess.Popen(
-        [*UMP, *command],
+        [sys.executable, *as_we_were_started, *command],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         pass_fds=inherited,

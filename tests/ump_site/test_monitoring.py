@@ -77,3 +77,8 @@ def test_error_pages_are_ours_and_keep_the_policy(client_for, lead, monkeypatch)
         assert says in page.text
         assert "secret" not in page.text
         assert "default-src 'self'" in page["Content-Security-Policy"]
+
+
+@pytest.mark.parametrize(("path", "size"), [("/upload/", 10**10), ("/accounts/login/", 10**6)])
+def test_an_oversized_form_is_refused_unread(client_for, analyst, path, size):
+    assert client_for(analyst).post(path, CONTENT_LENGTH=str(size)).status_code == 413

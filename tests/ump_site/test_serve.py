@@ -28,7 +28,7 @@ def test_serve_lets_the_first_administrator_in_and_ctrl_c_stops_everything(tmp_p
         assert "--port" in second.stderr
 
         family = psutil.Process(launcher.pid).children(recursive=True)
-        assert len(family) >= 5
+        assert len(family) >= 4
         os.killpg(launcher.pid, signal.SIGINT)
         assert launcher.wait(30) == 0
         wait_for(lambda: not any(map(is_alive, family)), "every child to end", seconds=10)

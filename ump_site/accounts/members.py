@@ -31,17 +31,20 @@ class MembersForm(forms.Form):
 
     def clean_members(self) -> Any:
         if self.cleaned_data["restricted"] and self.user not in self.cleaned_data["members"]:
-            raise forms.ValidationError("Keep yourself among the members. Another lead can remove you.")
+            raise forms.ValidationError("Keep yourself among the members. A lead can remove you.")
         return self.cleaned_data["members"]
 
 
 def members(request: Any, name: str) -> HttpResponse:
     model = access.get_model(request.user, name)
+    # An analyst who restricted a model at its upload must be able to let a lead in.
+    editors = (Role.LEAD,) if not model.restricted or access.viewers(model).filter(role=Role.LEAD) else access.UPLOADERS
     if request.method == "POST":
-        access.require_role(request.user, Role.LEAD)
+        access.require_role(request.user, *editors)
     form = MembersForm(request.POST if request.method == "POST" else None, model, request.user)
     if form.is_valid():
         set_members(model, list(form.cleaned_data["members"]), form.cleaned_data["restricted"], request.user)
         messages.success(request, "Saved who sees this model.")
         return redirect("members", model.name)
-    return render(request, "accounts/members.html", {"model": model, "form": form})
+    context = {"model": model, "form": form, "may_edit": request.user.role in editors}
+    return render(request, "accounts/members.html", context)

@@ -1,3 +1,4 @@
+from django.core.management import call_command
 from django.test import Client
 from django.urls import reverse
 
@@ -58,3 +59,11 @@ def test_a_lead_restricts_a_model_but_cannot_shut_themselves_out(client_for, lea
     assert [client_for(user).get(url).status_code for user in (lead, analyst, auditor)] == [200, 200, 404]
     browser.post(url, {})
     assert client_for(auditor).get(url).status_code == 200
+
+
+def test_an_analyst_alone_on_a_model_can_let_a_lead_in(client_for, lead, analyst, model):
+    call_command("set_members", model.name, "--only", analyst.username)
+    url, both = reverse("members", args=[model.name]), {"restricted": "on", "members": [analyst.pk, lead.pk]}
+    assert client_for(analyst).post(url, both).status_code == 302
+    assert client_for(analyst).post(url, {}).status_code == 403
+    assert client_for(lead).get(url).status_code == 200
