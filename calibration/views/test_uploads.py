@@ -92,6 +92,9 @@ def _preview(request: HttpRequest, model: MarketingModel) -> HttpResponse:
             preview = test_results.preview(model, source, name, settings)
         context |= shown(model, preview) | {"ready": not preview.faults, "new": len(preview.new)}
         context["problems"] = [*preview.reading.problems, *preview.clashes]
+        context["unknown_names"] = any(
+            problem.message.startswith(("unknown channel", "unknown geo")) for problem in preview.reading.problems
+        )
         if preview.reading.unconfirmed is not None:
             context["sample"] = _sample(preview)
         if context["ready"] and request.POST.get("store") == context["seen"]:

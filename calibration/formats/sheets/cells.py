@@ -12,11 +12,11 @@ Cell = str | float | int | bool | date
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "-", "–", "—"})  # for numbers and dates, never for names
 CURRENCY_SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW", "US$": "USD", "$US": "USD", "R$": "BRL"}
 
-_CURRENCY = r"(?:\$US|[A-Z]{0,2}\$|[€£¥₹₩]|USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK)"
+CURRENCY = r"(?:\$US|[A-Z]{0,2}\$|[€£¥₹₩]|USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK)"
 _NUMBER = re.compile(
-    rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY})? ?(?P<open>\()?(?P<inner_sign>[-+]?) ?(?P<inside>{_CURRENCY})? ?"
+    rf"(?P<sign>[-+]?) ?(?P<before>{CURRENCY})? ?(?P<open>\()?(?P<inner_sign>[-+]?) ?(?P<inside>{CURRENCY})? ?"
     rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<exponent>[eE][-+]?\d{{1,3}})?"
-    rf"(?P<trailing_sign>-?) ?(?P<percent>%)? ?(?P<after>{_CURRENCY})? ?(?(open)\)) ?(?P<outside>{_CURRENCY})?",
+    rf"(?P<trailing_sign>-?) ?(?P<percent>%)? ?(?P<after>{CURRENCY})? ?(?(open)\)) ?(?P<outside>{CURRENCY})?",
     re.ASCII,
 )
 _DIGITS = {

@@ -31,7 +31,7 @@ def read_delimited(text: str, file: str, limits: Limits) -> Grid:
 
     # Splitting millions of plain numbers into strings would cost more than reading them, so such lines stay whole.
     quoted = max((index + 1 for index, line in enumerate(lines) if '"' in line), default=0)
-    parsed = quoted if separator == "," else len(lines)
+    parsed = len(lines) if separator == "|" else quoted
     rows: list[list[str] | str] = []
     numbers = []
     source = io.StringIO("\n".join(lines[:parsed]))
@@ -44,7 +44,7 @@ def read_delimited(text: str, file: str, limits: Limits) -> Grid:
     except csv.Error:
         raise InputError(Problem("a quotation mark is opened and never closed.", file, number + 1)) from None
     for plain_number, line in enumerate(lines[parsed:], number + 1):
-        if line.strip(", \t"):
+        if line.strip(f"{separator} \t\xa0"):
             rows.append(line)
             numbers.append(plain_number)
     return Grid(rows, numbers, separator)

@@ -10,13 +10,13 @@ HEADER_SEARCH_ROWS = 30
 
 @dataclass(frozen=True)
 class Grid:
-    rows: Sequence[Sequence[Cell] | str]  # none is empty; a str is a line to split at commas, which is put off
+    rows: Sequence[Sequence[Cell] | str]  # none is empty; a str is a line that is split only when needed
     numbers: Sequence[int]  # as the user's spreadsheet numbers the rows
     origin: str  # the separator, "xlsx" or "json"
 
     def cells(self, index: int) -> Sequence[Cell]:
         row = self.rows[index]
-        return row.split(",") if isinstance(row, str) else row
+        return row.split(self.origin) if isinstance(row, str) else row
 
     def header_score(self, index: int, expect: Collection[str]) -> tuple[int, int]:
         """A header names the expected columns, and has more distinct words than a title or a row of data."""

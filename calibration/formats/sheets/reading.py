@@ -96,8 +96,9 @@ def _is_total(row: Sequence[Cell]) -> bool:
 def _refuse_long_rows(body: Grid, header: list[str], name: str) -> None:
     """An unquoted separator inside a value would shift every later value into the wrong column."""
     named = max((place for place, title in enumerate(header, 1) if title), default=0)
-    for index, row in enumerate(body.rows):
-        length = row.count(",") + 1 if isinstance(row, str) else len(row)
-        if length > len(header) and any(map(text_of, body.cells(index)[named:])):
+    lengths = [row.count(body.origin) + 1 if isinstance(row, str) else len(row) for row in body.rows]
+    usual = max(len(header), min(lengths))  # every row may end in a spare separator
+    for index, length in enumerate(lengths):
+        if length > usual or (length > len(header) and any(map(text_of, body.cells(index)[named:]))):
             message = f"the row has more values than the header has names. Quote any value that holds {body.origin!r}."
             raise InputError(Problem(message, name, body.numbers[index]))

@@ -16,6 +16,7 @@ from calibration.formats.sheets.grid import Grid
 
 MOST_PROBLEMS = 20
 EVIDENCE_CELLS = 100_000
+SAMPLE_CELLS = 2_000
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
@@ -53,7 +54,7 @@ class Sheet:
 
     def cells(self, column: str) -> list[Cell]:
         place = self._place(column)
-        rows = (row.split(",", place + 1) if isinstance(row, str) else row for row in self._body.rows)
+        rows = (row.split(self._body.origin, place + 1) if isinstance(row, str) else row for row in self._body.rows)
         return [row[place] if place < len(row) else "" for row in rows]
 
     def texts(self, column: str) -> list[str]:
@@ -136,17 +137,20 @@ class Sheet:
 
     def _plain_lines(self, places: list[int]) -> Array | None:
         lines: Any = self._body.rows
-        if not places or not isinstance(lines[0], str) or self._choices.decimal == "comma":
+        separator, mark = self._body.origin, self._mark
+        if not places or not isinstance(lines[0], str) or mark in (None, separator):
             return None
+        if mark == ",":  # a point may group thousands, so it is made unreadable
+            lines = (line.replace(".", "?").replace(",", ".") for line in lines)
         try:
-            values = np.loadtxt(lines, delimiter=",", usecols=places, ndmin=2, comments=None)
+            values = np.loadtxt(lines, delimiter=separator, usecols=places, ndmin=2, comments=None)
         except ValueError:
             return None
         return values if np.isfinite(values).all() else None
 
     def _numbers(self, cells: list[Cell], column: str, blank: float | None) -> Array | list[float]:
         # Nearly every column is plain numbers under one decimal mark, which NumPy converts in one call.
-        mark = DECIMAL_MARKS.get(self._choices.decimal) or self._sheet_mark
+        mark = self._mark
         try:
             if mark == ",":
                 text = "\n".join(map(str, cells))
@@ -183,15 +187,15 @@ class Sheet:
         return [known[cell] for cell in cells]
 
     def _decimal_mark(self, column: str) -> str | None:
-        if self._choices.decimal:
-            return DECIMAL_MARKS[self._choices.decimal]
         marks = self._column_marks(column)
-        return next(iter(marks)) if len(marks) == 1 else self._sheet_mark
+        return next(iter(marks)) if len(marks) == 1 and not self._choices.decimal else self._mark
 
     @cached_property
-    def _sheet_mark(self) -> str | None:
-        """The decimal mark of the table as a whole, if anything shows it."""
-        cells = list(islice(self._text_cells(), 2_000))
+    def _mark(self) -> str | None:
+        """The decimal mark of the table as a whole, if it was chosen or anything shows it."""
+        if self._choices.decimal:
+            return DECIMAL_MARKS[self._choices.decimal]
+        cells = list(islice(self._text_cells(), SAMPLE_CELLS))
         if marks := _evidence(cells, number_readings):
             return marks.pop() if len(marks) == 1 else None
         if self._body.origin in (",", "json"):

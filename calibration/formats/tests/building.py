@@ -15,6 +15,7 @@ from calibration.formats.tests.rows import Row
 LONGEST_ID = 100
 LONGEST_DAYS = 1_100  # of a flight, and of a cool-down
 MOST_ARMS = 12
+SHARED_BY_ARMS = tuple(field.name for field in fields(Experiment) if field.name not in ("arms", "notes"))
 
 
 def build_tests(rows: list[Row], names: Names, has_ids: bool) -> list[Experiment]:
@@ -132,7 +133,7 @@ def _join_arms(group: list[tuple[Row, Experiment | None]]) -> Experiment | None:
             message = f"row {earlier_row.number} has this id too. Give each test its own id, or each arm a name in arm."
             row.refuse("test_id", message)
         elif test and first:
-            for name in (field.name for field in fields(Experiment) if field.name not in ("arms", "notes")):
+            for name in SHARED_BY_ARMS:
                 if getattr(test, name) != getattr(first, name):
                     column = "channel" if name == "channels" else name
                     row.refuse(column, f"the arms of a test share their {column}, but row {first_row.number} differs.")

@@ -1,5 +1,6 @@
 """A row's channels and geos, in the model's spelling. Registered aliases stay as written, for the record to show."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -12,6 +13,11 @@ from calibration.formats.tests.rows import Row
 MOST_SUGGESTIONS = 50  # finding a near match is slow, and by then the file is plainly the wrong one
 
 
+def _spelling(name: str) -> str:
+    """Case and the gaps between words may differ. Other marks count, or geos 1,2 would be geo 12."""
+    return re.sub(r"[\s_-]+", " ", name.casefold())
+
+
 class Vocabulary:
     """The names of one kind that a model knows."""
 
@@ -21,11 +27,11 @@ class Vocabulary:
         self._exact = {*self.names, *(alias.name for alias in registry.aliases if alias.kind == kind)}
         self._by_key: dict[str, list[str]] = {}
         for name in self._exact:
-            self._by_key.setdefault(key_of(name), []).append(name)
+            self._by_key.setdefault(_spelling(name), []).append(name)
         self.strangers: dict[str, str] = {}  # each unknown name, with what to tell the user
 
     def find(self, name: str) -> str | None:
-        matches = [name] if name in self._exact else self._by_key.get(key_of(name), [])
+        matches = [name] if name in self._exact else self._by_key.get(_spelling(name), [])
         return matches[0] if len(matches) == 1 else None
 
     def split(self, text: str, separator: str, others: str) -> list[str]:

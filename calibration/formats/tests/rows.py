@@ -1,5 +1,6 @@
 """One row of test results under our column names, whichever tool wrote it. It gathers its own faults."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -7,7 +8,7 @@ from typing import TypeVar
 
 from calibration.core.base import Frozen, Note
 from calibration.core.errors import InputError, Problem, unknown
-from calibration.formats.sheets.cells import Cell, Number, is_missing, key_of, text_of
+from calibration.formats.sheets.cells import CURRENCY, Cell, Number, is_missing, key_of, text_of
 from calibration.formats.sheets.choices import Ambiguous
 from calibration.formats.sheets.sheet import Sheet
 from calibration.formats.tests.answers import Answers
@@ -15,6 +16,13 @@ from calibration.formats.tests.fields import FIELDS, SYNONYMS
 
 LONGEST_NAME = 200
 SMALLEST = 1e-18  # of any figure but zero; its inverse is the largest
+
+AMOUNTS = ("estimate", "se", "ci_low", "ci_high", "spend", "spend_change", "baseline")
+PERCENT_HEADING = re.compile(r"(?<!\d)(?<!\d )%|percent|pct", re.I)  # but not the level in "95% lower"
+MULTIPLE_HEADING = re.compile(
+    r"(?<![^\W_])(k|m|mn|mio|tsd|000s?|thousands?|millions?|[kmt]eur|[km]usd)(?![^\W_])", re.I
+)
+CURRENCY_HEADING = re.compile(rf"(?<![A-Za-z]){CURRENCY}(?![A-Za-z])")
 
 Value = TypeVar("Value")
 
@@ -80,7 +88,23 @@ class Row:
         if number and name != "p_value" and not (number.value == 0 or SMALLEST < abs(number.value) < 1 / SMALLEST):
             self.refuse(name, f"{number.value:g} is too large or too small to be a real figure.")
             return None
-        return number
+        return number and self._under_heading(name, number)
+
+    def _under_heading(self, name: str, number: Number) -> Number:
+        """A heading such as `Spend (€k)` says more about a figure than its cell does."""
+        heading = self.columns.get(name, "")
+        if name not in AMOUNTS or heading in ("", name) or self.cells[name] != self.sheet.cell(self.index, heading):
+            return number
+        if PERCENT_HEADING.search(heading) and not number.percent:
+            self.refuse(
+                name, "the heading says percent. Write the values with a % sign, so that they cannot be misread."
+            )
+        if MULTIPLE_HEADING.search(heading):
+            self.refuse(
+                name, "the heading says thousands or millions. Give the figures in full, under a plain heading."
+            )
+        currency = CURRENCY_HEADING.search(heading)
+        return number._replace(currency=number.currency or currency[0]) if currency else number
 
     def value(self, name: str) -> float | None:
         number = self.figure(name)

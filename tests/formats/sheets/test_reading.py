@@ -96,6 +96,7 @@ def test_a_missing_value_takes_the_stand_in():
         ("a,b\n", "no rows"),
         ("a,b\n1,200,5", "more values than the header"),
         ("a,b,\n1,200,5,", "more values than the header"),
+        ("a,b,c\n1,2,\n1,200,5,", "more values than the header"),
         ("a,a\n1,2", "two columns"),
         ("c,ab\n1,2", "'a' is missing"),
         ("a;b\n1,5;1\n2.5;1", "mixes decimal"),

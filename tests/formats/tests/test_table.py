@@ -164,6 +164,19 @@ def test_names_take_the_models_spelling():
     assert one(table({"geos": "north, NA"}), REGIONAL).geos == ("north", "NA")
 
 
+def test_numbered_geos_are_not_run_together():
+    assert one(table({"geos": "1,2"}), replace(NATIONAL, geos=("1", "2", "12"))).geos == ("1", "2")
+
+
+def test_what_a_heading_says_about_its_figures_is_not_dropped():
+    def under(heading, column):
+        return read(table({}).replace(column.encode(), heading.encode()), **{f"column.{column}": heading})
+
+    assert "says percent" in under("Estimate (%)", "estimate").problems[0].message
+    assert "thousands or millions" in under("Spend ($k)", "spend").problems[0].message
+    assert under("Spend (€)", "spend").tests[0].currency == "EUR"
+
+
 def test_a_registered_alias_and_a_category_admit_other_channels():
     assert one(table({"channel": "sea"}), registry=Registry((Alias("channel", "SEA", "search"),))).channels == ("SEA",)
     assert one(table({"channel": "ctv", "category": "video"}), replace(NATIONAL, categories={"tv": "video"})).category
