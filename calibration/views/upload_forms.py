@@ -166,7 +166,7 @@ class ChoicesForm(forms.Form):
 
 class ImportForm(forms.Form):
     holds_tests = forms.ChoiceField(
-        label="Was the model fitted or tuned with any other test's result?",
+        label="Are there tests to declare as inside this model?",
         choices=[("no", "No"), ("yes", "Yes, those given here")],
         widget=forms.RadioSelect,
         error_messages={"required": "Say whether any test is already inside, so that none is counted twice."},

@@ -103,10 +103,12 @@ def _comparison(understood: ModelPreview | None, production: Version | None) -> 
     if understood is None:
         return {}
     before = production.summary.channels if production else {}
+    curves = set(understood.facts.curves.values())
     return {
         "rows": [(name, figures, before.get(name)) for name, figures in understood.channels.items()],
         "outcome_currency": outcome_currency(understood.facts),
         "has_returns": any(figures.contribution for figures in understood.channels.values()),
+        "common_curve": curves.pop() if len(curves) == 1 else "",
         "dropped": [name for name in before if name not in understood.channels],
     }
 

@@ -3,6 +3,7 @@
 The outcome is scaled by each geo's mean and media by a channel's usual level, so one set of priors suits any brand.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -22,11 +23,13 @@ from calibration.core.mmm.model import (
     Outcome,
 )
 from calibration.core.mmm.specification import RoiLevel, Specification, Variable
+from calibration.core.money import is_money
 
 DAYS_PER_YEAR = 365.25
 TYPICAL_ROAS = 1.5
 TYPICAL_MEDIA_SHARE = 0.3  # of the outcome, for all paid channels together
 TYPICAL_ORGANIC_SHARE = 0.02
+SHOCKS, SHOCK_SD = "common_shocks", "shock_sd"
 LEVEL_SPREAD = 0.9  # on the log scale: 90% of the prior lies within a factor of 4.4 of its centre
 
 
@@ -57,6 +60,7 @@ BASELINE_PRIORS = {
     "controls": _prior("normal", mu=0, sigma=0.25),
     "seasonality": _prior("normal", mu=0, sigma=0.15),
     "trend": _prior("normal", mu=0, sigma=0.3),
+    SHOCK_SD: _prior("log_normal", mu=np.log(0.04), sigma=0.8),
     NOISE_SD: _prior("half_normal", sigma=0.3),
 }
 # A stated prior on these is in units of media; the power says how the media's scale enters.
@@ -94,17 +98,22 @@ def default_model(
     trend: int = 1,
     priors: Mapping[str, Prior] | None = None,
     value_per_outcome: Array | None = None,
+    common_shocks: bool = False,
 ) -> Mmm:
     """A model that is ready to fit. `observed` and the controls are (G, T); a missing outcome is NaN.
 
     `trend` counts the trend's straight pieces. `priors` is keyed by a parameter, as `decay`, or by a parameter and a
-    channel, as `roas[tv]`.
+    channel, as `roas[tv]`. With `common_shocks` the geos share an effect in each period: otherwise a week that is
+    unusual everywhere counts as independent evidence from each geo.
     """
     observed = observed[:, calendar.training]
     present = ~np.isnan(observed)
     outcome_scale = np.nanmean(np.abs(observed), axis=1)
     channels = [_scaled(channel, outcome_scale) for channel in channels]
     baseline = _baseline(calendar, controls or {}, seasonality, trend)
+    if common_shocks and len(observed) > 1:
+        days = map(calendar.first_day, range(calendar.training_start, calendar.training_stop))
+        baseline += (BaselineTerm(SHOCKS, np.eye(observed.shape[1])[None], tuple(map(str, days))),)
     model = Mmm(
         outcome=outcome,
         currency=currency,
@@ -151,7 +160,7 @@ def _baseline(calendar: Calendar, controls: Mapping[str, Array], order: int, pie
 def _specification(
     model: Mmm, baseline: Sequence[BaselineTerm], total_value: float, priors: Mapping[str, Prior]
 ) -> Specification:
-    _refuse_unknown_priors(model, priors)
+    _refuse_unused_priors(model, priors)
     variables, levels = [], []
     for channel in model.channels:
         variables += _curve_variables(model, channel, priors)
@@ -167,7 +176,11 @@ def _specification(
         levels.append(RoiLevel(channel.name, channel.key("roas"), spread=spread, divisor=divisor))
     shapes: dict[str, tuple[int, ...]] = {term.name: (1, len(term.labels)) for term in baseline}
     shapes |= {"intercept": (model.geo_count, 1), NOISE_SD: (model.geo_count,)}
+    shocks = shapes.pop(SHOCKS, None)
+    shapes |= {SHOCK_SD: (1, 1)} if shocks else {}
     variables += [_variable(name, shape, priors.get(name, BASELINE_PRIORS[name])) for name, shape in shapes.items()]
+    if shocks:
+        variables.append(Variable(SHOCKS, shocks, "normal", {"mu": np.array(0.0)}, {"sigma": SHOCK_SD}))
     return Specification(tuple(variables), tuple(levels))
 
 
@@ -175,8 +188,8 @@ def _typical_roas(model: Mmm, total_value: float) -> float:
     """The return at which media would bring its typical share, or less where we know the outcome to be money."""
     spend = sum(channel.spend[:, model.calendar.training].sum() for channel in model.channels)
     at_typical_share = TYPICAL_MEDIA_SHARE * total_value / spend
-    is_money = model.value_per_outcome is not None or (model.currency and model.outcome.unit == model.currency)
-    return min(at_typical_share, TYPICAL_ROAS) if is_money else at_typical_share
+    in_money = model.value_per_outcome is not None or is_money(model.outcome, model.currency)
+    return min(at_typical_share, TYPICAL_ROAS) if in_money else at_typical_share
 
 
 def _curve_variables(model: Mmm, channel: Channel, priors: Mapping[str, Prior]) -> list[Variable]:
@@ -202,10 +215,17 @@ def _variable(name: str, shape: tuple[int, ...], prior: Prior) -> Variable:
     return Variable(name, shape, prior.distribution, constants)
 
 
-def _refuse_unknown_priors(model: Mmm, priors: Mapping[str, Prior]) -> None:
+def _refuse_unused_priors(model: Mmm, priors: Mapping[str, Prior]) -> None:
     known = list(BASELINE_PRIORS)
     for channel in model.channels:
         for parameter in ("roas", "geo_spread", *channel.parameters):
             known += [parameter, channel.key(parameter)] if parameter != AMPLITUDE else []
     if strangers := [name for name in priors if name not in known]:
         raise InputError(*(unknown("prior", name, known) for name in strangers))
+    categories = Counter(channel.category for channel in model.channels if channel.category)
+    for channel in model.channels:
+        if categories[channel.category] > 1 and channel.key("roas") in priors:
+            raise InputError(
+                f"{channel.name} takes the prior on its ROAS from its category, {channel.category}. "
+                f"Remove either the category or the prior {channel.key('roas')}."
+            )

@@ -24,6 +24,7 @@ R_MAGIC = (b"RDX", b"X\n\0\0\0")
 PACKED_MAGIC = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!")
 OFFICE_DOCUMENTS = {"word/document.xml", "ppt/presentation.xml"}
 HEAD_BYTES = 4096
+SATURDAY = 5
 # What libraries and readers raise when a file is not as its format promises.
 DAMAGE = (OSError, EOFError, LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RuntimeError)
 
@@ -33,7 +34,7 @@ WHAT_IS_READ = (
 )
 PICKLE = (
     "this is a pickle, which is never opened, because opening one runs its code. For Meridian, run: "
-    "from meridian.schema.serde import meridian_serde; meridian_serde.save_meridian(mmm, 'model.binpb'). "
+    "from meridian.schema.serde import meridian_serde; meridian_serde.save_meridian(mmm, './model.binpb'). "
     "For PyMC-Marketing, run: mmm.save('model.nc')."
 )
 ROBYN_EXPORT = "For Robyn, upload the JSON from: robyn_write(InputCollect, OutputCollect, select_model)."
@@ -44,7 +45,8 @@ def read_model(path: Path, *, label: str = "", choices: ModelChoices | None = No
     label, choices = label or path.name, choices or ModelChoices()
     try:
         imported = _read(path, label, choices)
-        imported = replace(imported, model=_as_chosen(imported.model, choices))
+        model = _as_chosen(imported.model, choices)
+        imported = replace(imported, model=model, remarks=(*imported.remarks, *_week_remarks(model, choices)))
         validate(imported.model, imported.draws)
     except InputError as error:
         if all(problem.file for problem in error.problems):
@@ -160,3 +162,14 @@ def _as_chosen(model: Model, choices: ModelChoices) -> Model:
         )
     channels = tuple(replace(each, category=categories.get(each.name, each.category)) for each in model.channels)
     return replace(model, calendar=calendar, channels=channels)
+
+
+def _week_remarks(model: Model, choices: ModelChoices) -> list[str]:
+    """Weekly data that is dated on a weekend is as often dated by its last day as by its first."""
+    if not isinstance(model, Mmm) or choices.dates_mark == "end":
+        return []
+    if model.calendar.period_days != 7 or model.calendar.first.weekday() < SATURDAY:
+        return []
+    return [
+        f"Each week is taken to start on its date, a {model.calendar.first:%A}. If it ends then, set dates_mark=end."
+    ]

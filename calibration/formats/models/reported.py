@@ -36,8 +36,14 @@ RESPONSE_SD = ("contribution_sd", "response_sd", "contribution_se")
 ROAS, ROAS_SD = ("roas", "roi", "iroas"), ("roas_sd", "roi_sd", "roas_se", "roi_se")
 CURRENT, CURRENT_SPEND = ("current", "is_current"), ("current_spend",)
 DATE = ("date", "week", "day", "month", "time", "ds", "date_week", "week_start", "week_ending")
+PARTS = (*DATE, "year", "quarter", "geo", "region", "market", "country", "product", "campaign")
 EXPECTED = (*CHANNEL, *SPEND, *RESPONSE, *ROAS)
 YES = frozenset({"1", "true", "yes", "y", "x", "current"})
+LONG_ROWS = (
+    "if this is what each channel brought in, call it contribution. "
+    "To fit a model instead, give each channel's spend a column of its own."
+)
+CURVE_DIP = 0.1  # of a curve's height; rounding and gentle wear-out stay within it
 ROAS_ROUNDING = 0.05  # a stated ROAS may differ by this much, or this share, from contribution over spend
 
 
@@ -54,9 +60,11 @@ def read_reported(sheet: Sheet, choices: ModelChoices) -> Imported:
     groups = _rows_by_channel(sheet) if sheet.find(*CHANNEL) else {}
     response = key_of(sheet.find(*RESPONSE) or "")
     outcome = Outcome(next((name for name in NAMED_OUTCOMES if name in response), "outcome"))
-    is_split = sheet.find(*DATE, "geo", "region")
-    if groups and (is_split or all(len(rows) == 1 for rows in groups.values())):
-        remarks = (f"Each channel's rows were added up over {is_split}.",) if is_split else ()
+    parts = _parts(sheet) if groups else []
+    if parts and response in NAMED_OUTCOMES:
+        raise InputError(sheet.problem(LONG_ROWS, column=sheet.find(*RESPONSE) or ""))
+    if groups and (parts or all(len(rows) == 1 for rows in groups.values())):
+        remarks = (f"Each channel's rows were added up over {' and '.join(parts)}.",) if parts else ()
         return Imported(ReportedModel(outcome, "", _totals(sheet, groups)), None, "Channel totals", remarks)
     channels = _long_curves(sheet, groups) if groups else _wide_curves(sheet)
     period = choices.period or _stated_period(sheet)
@@ -86,6 +94,21 @@ def _rows_by_channel(sheet: Sheet) -> dict[str, list[int]]:
         groups.setdefault(name, []).append(index)
     limits.check_size(channels=len(groups))
     return groups
+
+
+def _parts(sheet: Sheet) -> list[str]:
+    """The columns that split a channel's total into parts. A curve's points must never be added up as if they did."""
+    found = dict.fromkeys(filter(None, map(sheet.find, PARTS)))
+    parts = [column for column in found if len(set(sheet.texts(column))) > 1]
+    first: dict[tuple[str, ...], int] = {}
+    columns = [sheet.find(*CHANNEL) or "", *parts]
+    for index, key in enumerate(zip(*map(sheet.texts, columns), strict=True) if parts else ()):
+        if first.setdefault(key, index) != index:
+            message = (
+                f"{', '.join(key)} is also in row {sheet.row_numbers[first[key]]}. Give one curve for each channel"
+            )
+            raise InputError(sheet.problem(f"{message}, or one total for each {' and '.join(columns)}.", index))
+    return parts
 
 
 def _optional(sheet: Sheet, names: Sequence[str], is_signed: bool = False) -> Array:
@@ -163,6 +186,9 @@ def _curve(sheet: Sheet, name: str, rows: list[int], spend: Array, response: Arr
         message = f"{name} has this spend in row {sheet.row_numbers[rows[place]]} too. Keep one curve per channel."
         raise InputError(sheet.problem(message, rows[place + 1], column))
     levels, responses = spend[rows], response[rows]
+    for place in np.flatnonzero(np.maximum.accumulate(responses) - responses > CURVE_DIP * np.abs(responses).max())[:1]:
+        message = f"the response of {name} falls as spend rises. If the rows are parts of a total, add them up."
+        raise InputError(sheet.problem(message, rows[place]))
     today = np.unique(current[rows][~np.isnan(current[rows])])
     if len(today) > 1 or (len(today) and not levels[0] <= today[0] <= levels[-1]):
         raise InputError(sheet.problem(f"{name} must have one current spend, and it must lie on its curve."))

@@ -88,12 +88,15 @@ def read_spreadsheet(sheet: Sheet, choices: ModelChoices) -> Imported:
         controls=controls,
         seasonality=seasonality,
         trend=trend,
+        common_shocks=True,
         value_per_outcome=panel.amounts([value])[value] if value else None,
     )
     remarks = [
         f"The baseline has {seasonality} yearly waves, a trend in {trend} straight pieces, and "
         + (f"these controls: {', '.join(controls)}." if controls else "no controls.")
     ]
+    if len(panel.geos) > 1:
+        remarks.append("The geos share an effect in each period, so returns are learnt mostly from how they differ.")
     if blanks := int(np.isnan(observed).sum()):
         remarks.append(
             f"{blanks:,} rows have no outcome. Their spend counts towards carryover, and they are not fitted."

@@ -59,6 +59,7 @@ class Manifest(Frozen, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     controls: tuple[str, ...] = ()
     seasonality: Order = 0
     trend: bool | Pieces = False
+    common_shocks: bool = False
     priors: dict[str, dict[str, str | float]] = {}
     name: str = ""  # this and the next are for people
     description: str = ""

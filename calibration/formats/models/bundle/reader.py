@@ -126,6 +126,7 @@ def _to_fit(manifest: Manifest, panel: Panel, channels: list[Channel]) -> Import
         controls=controls,
         seasonality=manifest.seasonality,
         trend=int(manifest.trend),
+        common_shocks=manifest.common_shocks,
         priors=manifest.stated_priors(),
     )
     return Imported(model, None, SOURCE)

@@ -35,7 +35,7 @@ def read_meridian(content: bytes) -> Imported:
     try:
         kernel = parse("Kernel", content)
         if not kernel.model.type_url.endswith(MODEL_TYPE):
-            raise InputError("this file holds no Meridian model. Save one with save_meridian(mmm, 'model.binpb').")
+            raise InputError("this file holds no Meridian model. Save one with save_meridian(mmm, './model.binpb').")
         return _read(kernel.data, parse("Model", kernel.model.value))
     except DecodeError:
         raise InputError("this is not a whole Meridian model: the file is cut short, or is of another kind.") from None

@@ -85,8 +85,8 @@ FAMILIES: dict[str, Callable[..., Family]] = {
 
 
 def family_name(prior: dict[str, Any]) -> str:
-    name = prior.get("dist") or prior.get("special_prior") or prior.get("class") or prior.get("__type__", "custom")
-    return name.rpartition(".")[2] if isinstance(name, str) else "custom"
+    names = (prior.get(key) for key in ("dist", "special_prior", "class", "__type__"))
+    return next((name.rpartition(".")[2] for name in names if isinstance(name, str)), "custom")
 
 
 def dims_of(prior: dict[str, Any]) -> tuple[str, ...]:
@@ -146,8 +146,9 @@ class Priors:
     def _node(self, name: str, prior: dict[str, Any], view: View, dims: tuple[str, ...], depth: int) -> Operand:
         family = family_name(prior)
         if family == "Scaled":
-            inner = self._operand(f"{name}_unscaled", prior["data"]["dist"], view, dims, depth + 1)
-            return inner * self._constant(prior["data"]["factor"], view, dims)
+            parts = prior.get("data", prior)
+            inner = self._operand(f"{name}_unscaled", parts["dist"], view, dims, depth + 1)
+            return inner * self._constant(parts["factor"], view, dims)
         if transform := prior.get("transform"):
             if transform not in TRANSFORMS:
                 raise Inexpressible(f"it is transformed by {transform}")

@@ -137,7 +137,7 @@ def _row_log_likelihood(saved: SavedModel) -> dict[str, Array]:
 
 
 def _remarks(model: Mmm, effects: list[dict[str, Any]]) -> list[str]:
-    remarks = [f"Each date is read as the first day of its period, so the first starts on {model.calendar.first:%A}."]
+    remarks = []
     if as_spend := [channel.name for channel in model.channels if channel.media_unit == "spend"]:
         remarks.append(
             f"The file does not say what {', '.join(as_spend)} are measured in; they are read as spend. "
