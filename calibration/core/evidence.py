@@ -31,6 +31,7 @@ class Candidate(Frozen, frozen=True):
 
 class LeftOut(Frozen, frozen=True):
     test_id: str
+    channels: tuple[str, ...]
     why: str
 
 
@@ -58,15 +59,12 @@ def usable_tests(
     policy: Policy,
     registry: Registry,
     load_model: Callable[[], Model],
-    channel: str | None = None,
 ) -> tuple[list[Experiment], list[LeftOut]]:
     """Admissible tests, aligned, with spend, and one for each flight. The model is read only where spend lacks."""
     ranked, left_out = [], []
     for position, candidate in enumerate(candidates):
         alignment = align(candidate.test, facts, candidate.adjustment, policy, registry)
         test = alignment.test
-        if channel is not None and channel not in test.channels:
-            continue
         try:
             if candidate.rejected:
                 raise Unusable("A lead rejected it.")
@@ -78,7 +76,7 @@ def usable_tests(
             arms = tuple(replace(arm, geo_share=market_share(arm, candidate.adjustment, registry)) for arm in test.arms)
             test = _with_spend(replace(test, arms=arms), load_model)
         except Unusable as why:
-            left_out.append(LeftOut(test.test_id, str(why)))
+            left_out.append(LeftOut(test.test_id, test.channels, str(why)))
             continue
         noise = min(step.se / abs(step.change) if step.change else math.inf for step in movements(test, policy))
         ranked.append(((not candidate.absorbed, test.evidence_class, noise, position), test))
@@ -89,7 +87,9 @@ def usable_tests(
         spanned = range(test.start.toordinal() // 30, test.end.toordinal() // 30 + 1)
         months = [by_month[name, month] for name in test.channels for month in spanned]
         if twin := next((other for month in months for other in month if same_flight(test, other)), None):
-            left_out.append(LeftOut(test.test_id, f"It reads the same flight as {twin.test_id}, which is used."))
+            left_out.append(
+                LeftOut(test.test_id, test.channels, f"It reads the same flight as {twin.test_id}, which is used.")
+            )
         else:
             kept[position] = test
             for month in months:

@@ -19,8 +19,11 @@ from calibration.formats.priors.meridian import meridian_code
 from calibration.formats.sheets.writing import write_table
 from calibration.models import LiftTest, MarketingModel
 
+Status = LiftTest.Status
+EXPORTABLE = (Status.WAITING, Status.IN_REVIEW, Status.ABSORBED, Status.ATTACHED, Status.SET_ASIDE)
+MOST_TESTS = 10_000
 PARAMETERS = {"roi_m": "ROI", "mroi_m": "marginal ROI"}
-NAMED = 10  # test ids in one sentence
+NAMED = 10  # test ids in one sentence, and rejected tests that are listed as left out
 DISAGREEMENT = 3  # standard errors between two tests
 
 
@@ -41,23 +44,31 @@ class Evidence(Frozen, frozen=True):
     in_review: frozenset[str]
 
 
-def evidence_of(model: MarketingModel, channel: str | None = None) -> Evidence:
+def evidence_of(model: MarketingModel) -> Evidence:
     production = selectors.production_of(model)
     adjustments = {use.lift_test_id: use.adjustment for use in production.test_uses.filter(absorbed=True)}
-    rows = list(selectors.current_tests(model))
+    # Naming the statuses keeps this off the part of the index that grows with a model's history.
+    rows = list(model.tests.filter(status__in=EXPORTABLE).order_by()[: MOST_TESTS + 1])
+    if len(rows) > MOST_TESTS:
+        raise InputError(f"An export takes at most {MOST_TESTS:,} tests. Withdraw those that no longer count.")
+    rows += model.tests.filter(status=Status.REJECTED).order_by("-pk")[:NAMED]
     candidates = (
         Candidate(row.experiment, adjustments[row.pk], absorbed=True)
         if row.pk in adjustments
-        else Candidate(row.experiment, rejected=row.status == LiftTest.Status.REJECTED)
-        for row in rows
+        else Candidate(row.experiment, rejected=row.status == Status.REJECTED)
+        for row in sorted(rows, key=lambda row: row.pk)
     )
     load_model = cache(lambda: storage.load_model(production.state_hash))
-    tests, left_out = usable_tests(candidates, production.facts, model.policy, model.registry, load_model, channel)
-    return Evidence(tests, left_out, frozenset(row.test_id for row in rows if row.status == LiftTest.Status.IN_REVIEW))
+    tests, left_out = usable_tests(candidates, production.facts, model.policy, model.registry, load_model)
+    return Evidence(tests, left_out, frozenset(row.test_id for row in rows if row.status == Status.IN_REVIEW))
 
 
 def prior_from_tests(
-    model: MarketingModel, channel: str, parameter: str = "roi_m", se_widening: float = 1.0
+    model: MarketingModel,
+    channel: str,
+    parameter: str = "roi_m",
+    se_widening: float = 1.0,
+    evidence: Evidence | None = None,
 ) -> PriorExport:
     """From the channel's admissible tests that no lead has rejected."""
     facts, policy = selectors.production_of(model).facts, model.policy
@@ -66,14 +77,14 @@ def prior_from_tests(
         raise InputError(unknown("channel", channel, facts.channels))
     if parameter not in PARAMETERS:
         raise InputError(unknown("parameter", parameter, PARAMETERS))
-    evidence = evidence_of(model, channel)
-    used, returns, left_out = [], [], list(evidence.left_out)
-    for test in evidence.tests:
+    evidence = evidence or evidence_of(model)
+    used, returns, left_out = [], [], [each for each in evidence.left_out if channel in each.channels]
+    for test in (test for test in evidence.tests if channel in test.channels):
         try:
             returns.append(return_of(test, parameter, policy))
             used.append(test)
         except Unusable as why:
-            left_out.append(LeftOut(test.test_id, str(why)))
+            left_out.append(LeftOut(test.test_id, test.channels, str(why)))
     if not used:
         raise _nothing_usable(f"No test gives the {PARAMETERS[parameter]} of {channel}.", left_out)
     outcomes, errors, spends = zip(*returns, strict=True)

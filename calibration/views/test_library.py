@@ -83,6 +83,8 @@ def _test_page(request: HttpRequest, model: MarketingModel, test: LiftTest, **ex
         "result": next((result for result in record.tests if result.test_id == test.test_id), None) if record else None,
         "holders": list(uses.filter(absorbed=True)[:RECENT_VERSIONS]),
         "in_production": test.uses.filter(absorbed=True, version=model.production).exists(),
+        "held_back": test.status == LiftTest.Status.WAITING
+        and not selectors.waiting_tests(model).filter(pk=test.pk).exists(),
         "newer": model.tests.filter(test_id=test.test_id, pk__gt=test.pk).last(),
         "may_edit": access.signed_in(request).role in access.UPLOADERS,
     }

@@ -13,7 +13,6 @@ from calibration.core.errors import InputError
 from calibration.core.roi_prior import COUNTING_ESTIMATORS
 from calibration.formats.priors.figures import read_aggregation, typed_numbers
 from calibration.formats.priors.lift_tables import TOOLS
-from calibration.formats.sheets.writing import CONTENT_TYPES
 from calibration.services import prior_exports
 from calibration.services.prior_exports import PriorExport
 from calibration.views.test_library import table_file
@@ -78,7 +77,10 @@ def _shown(prior: PriorExport) -> dict[str, Any]:
 def from_tests(request: HttpRequest, name: str) -> HttpResponse:
     model = access.get_model(request.user, name)
     facts = selectors.production_of(model).facts
-    evidence = prior_exports.evidence_of(model)
+    try:
+        evidence = prior_exports.evidence_of(model)
+    except InputError as error:
+        return render(request, "tests/prior.html", {"model": model, "too_many": error.problems})
     tested = [
         test
         for test in evidence.tests
@@ -98,7 +100,7 @@ def from_tests(request: HttpRequest, name: str) -> HttpResponse:
     }
     if form.is_valid():
         try:
-            context |= _shown(prior_exports.prior_from_tests(model, **form.cleaned_data))
+            context |= _shown(prior_exports.prior_from_tests(model, **form.cleaned_data, evidence=evidence))
         except InputError as error:
             context["refusal"] = error.problems
     return render(request, "tests/prior.html", context)
@@ -121,9 +123,11 @@ def from_figures(request: HttpRequest, name: str) -> HttpResponse:
 @require_safe
 def table(request: HttpRequest, name: str, tool: str, kind: str) -> FileResponse:
     model = access.get_model(request.user, name)
-    if tool not in TOOLS or kind not in CONTENT_TYPES or not (found := prior_exports.lift_table(model, tool)).rows:
-        raise Http404
-    return table_file(prior_exports.lift_table_file(found, kind), f"{model.name}-{tool}", kind)
+    try:
+        content = prior_exports.lift_table_file(prior_exports.lift_table(model, tool), kind)
+    except InputError as error:  # the page offers no link to such a table
+        raise Http404(str(error)) from None
+    return table_file(content, f"{model.name}-{tool}", kind)
 
 
 urlpatterns = [

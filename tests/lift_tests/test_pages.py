@@ -8,7 +8,7 @@ from calibration import storage
 from calibration.formats.sheets.reading import read_sheet
 from tests.formats.tests.reading import ROW, table
 from tests.formats.tests.test_foreign import GEOLIFT, GO_DARK
-from tests.lift_tests.test_library import COLUMNS, KIND, OWN_SHEET, upload
+from tests.lift_tests.test_library import COLUMNS, KIND, OWN_SHEET, correct, upload
 
 ARM = ("spend", "estimate", "se")
 TYPED = {f"{name}_1" if name in ARM else name: value for name, value in ROW.items()}
@@ -120,6 +120,12 @@ def test_a_withdrawn_test_shows_the_versions_that_still_hold_it(client, model, a
     assert "Production still holds these figures" in page
     assert "&lt;i&gt;Leak" in page
     assert "<b>t1" not in page + client.get(url("tests")).text
+
+
+def test_a_correction_says_why_it_must_wait(client, model, add_test, calibrate):
+    row = add_test(model, "t1")
+    calibrate(model)
+    assert "would count twice" in client.get(url("test", correct(row, se="5000").pk)).text
 
 
 def test_priors_on_the_page(client, model):

@@ -107,6 +107,6 @@ def lift_table(
             rows += [row | {"test_id": test.test_id} for row in TOOLS[tool].rows_of(test, facts, policy)]
             used.append(test)
         except Unusable as why:
-            omitted.append(LeftOut(test.test_id, str(why)))
+            omitted.append(LeftOut(test.test_id, test.channels, str(why)))
     warnings = tuple(TOOLS[tool].warnings(used, facts, rows)) if rows else ()
     return LiftTable(tuple(rows[0]) if rows else (), tuple(rows), tuple(omitted), warnings)
