@@ -105,6 +105,12 @@ def _wal_is_safe() -> bool:
     return version >= (3, 51, 3) or (3, 50, 7) <= version < (3, 51) or (3, 44, 6) <= version < (3, 45)
 
 
+def broker(folder: Path) -> str:
+    if not text("REDIS_URL", "redis://").startswith(("redis://", "rediss://", "redis+socket://")):
+        raise ImproperlyConfigured("REDIS_URL must start with redis://. Leave it unset for the embedded broker.")
+    return text("REDIS_URL", f"sqla+sqlite:///{folder / 'broker.sqlite3'}")
+
+
 def file_storage() -> dict[str, Any]:
     if not text("UMP_S3_BUCKET"):
         return {"BACKEND": "calibration.file_storage.DurableFileStorage"}

@@ -72,6 +72,7 @@ TEMPLATES = [
 
 DATABASES = {"default": env.database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a form has a field for each test, geo or member
 MEDIA_ROOT = Path(env.text("UMP_FILES_DIR", str(DATA_DIR / "files"))).resolve()
 STORAGES = {
     "default": env.file_storage(),
@@ -160,7 +161,7 @@ UMP_MAIL_ENABLED = bool(EMAIL_HOST)
 # Jobs
 
 UMP_CELERY_APP = "ump_site.celery.app"
-UMP_BROKER_URL = env.text("REDIS_URL", f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}")
+UMP_BROKER_URL = env.broker(DATA_DIR)
 UMP_JOB_LEASE_SECONDS = env.number("UMP_JOB_LEASE_SECONDS", 60)
 UMP_JOB_MAX_ATTEMPTS = env.number("UMP_JOB_MAX_ATTEMPTS", 3)
 UMP_SWEEP_SECONDS = env.number("UMP_SWEEP_SECONDS", 10)

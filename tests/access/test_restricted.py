@@ -69,7 +69,7 @@ def test_members_do_see_it(story, people):
 
 
 def test_its_own_addresses_answer_as_if_it_did_not_exist(story, outsider, client):
-    shared, hidden, _ = story
+    _, hidden, _ = story
     client.force_login(outsider)
     for route, arguments in ROUTES.items():
         if "name" in arguments or "job" in route.split(":")[-1].split("_") or route == "preview_model":

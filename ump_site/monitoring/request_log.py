@@ -22,7 +22,8 @@ def log_requests(get_response: View) -> View:
                 "route": f"/{request.resolver_match.route}" if request.resolver_match else None,
                 "status": response.status_code,
                 "ms": round(1000 * (time.perf_counter() - started), 1),
-                "user": request.user.get_username() or None,
+                # Looking the user up would fail again if the database is what failed.
+                "user": (response.status_code < 500 and request.user.get_username()) or None,
             }
             logger.info("%(method)s %(route)s %(status)s", fields, extra=fields)
         return response
