@@ -61,7 +61,8 @@ def add_embedded_test(media: Media, test: EmbeddedTest) -> None:
     model = media.model
     channel, geo = model.channel(test.channel), model.geos.index(test.geo) if test.geo else 0
     effects = media.saturated(channel, geo, np.array([test.x, test.x + test.delta_x]) / channel.media_scale[geo])
-    lift, observed, sd = effects[1] - effects[0], *np.array([test.delta_y, test.sigma]) / model.outcome_scale[geo]
+    lift = effects[1] - effects[0]
+    observed, sd = test.delta_y / model.outcome_scale[geo], test.sigma / model.outcome_scale[geo]
     if test.likelihood == "gamma":
         media.tape.add_log_density(distributions.gamma_by_moments(abs(observed), absolute(lift), sd))
     else:

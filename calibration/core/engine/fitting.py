@@ -12,7 +12,7 @@ from calibration.core.engine.convergence import Convergence, assess
 from calibration.core.engine.density import Density, build_density
 from calibration.core.engine.joint import with_shared_effects
 from calibration.core.engine.modes import Mode, sample_modes
-from calibration.core.engine.runs import CHAINS, Runner, thinned
+from calibration.core.engine.runs import CHAINS, Points, Runner, reference_points, thinned
 from calibration.core.engine.sampler import Effort, SamplingError
 from calibration.core.mmm.model import Draws, Mmm
 from calibration.core.mmm.response import channel_totals
@@ -25,6 +25,8 @@ Values = Mapping[str, Array]
 # Without draws to start from, short runs find the posterior: the first its place, the second its shape.
 PILOTS = (Effort(tune=100, draws=50, max_depth=6), Effort(tune=60, draws=100, max_depth=6))
 FIRST_TRY = Effort(tune=100, draws=750, target_accept=0.83, max_depth=8)
+# Spare draws cost a small model next to nothing. Past this many curve points, they are what a refit waits for.
+LARGE_MODEL, FIRST_TRY_IF_LARGE = 10_000, replace(FIRST_TRY, draws=500)
 SECOND_TRY = Effort(tune=400, draws=1500, target_accept=0.97)
 MONTE_CARLO_SES = 2.0
 
@@ -53,38 +55,36 @@ def fit_model(model: Mmm, absorbed: Sequence[Absorbed], run: Run, start: Draws |
     """Sample the posterior. `start` is draws of a similar one, such as the parent's, and only saves time."""
     model = with_shared_effects(model, absorbed)
     rng = np.random.default_rng(run.seed)
+
+    def around(values: Values) -> tuple[Density, Points]:
+        density = build_density(model, absorbed, run.policy, {name: thinned(draws) for name, draws in values.items()})
+        return density, reference_points(density, rng)
+
     try:
         with np.errstate(all="ignore"):
-            density = _warm_density(model, absorbed, run, start.values if start else {}, rng)
-            fit = _try(model, Runner(density, FIRST_TRY, rng, run.progress, "Sampling"), run)
+            density, points = around(start.values if start else {})
+            for effort in PILOTS if not density.informed else PILOTS[1:] if points.are_far else ():
+                chains = Runner(density, effort, rng, run.progress, "Finding the posterior").run(
+                    density.program, points
+                )
+                density, points = around(density.read(chains.flat, density.outputs, rng))
+            is_large = sum(channel.media.size for channel in model.channels) > LARGE_MODEL
+            effort = FIRST_TRY_IF_LARGE if is_large else FIRST_TRY
+            fit = _try(model, Runner(density, effort, rng, run.progress, "Sampling"), points, run)
             if fit.passed:
                 return fit
-            density = _density(model, absorbed, run, fit.draws.values)
-            fit = _try(model, Runner(density, SECOND_TRY, rng, run.progress, "Sampling again, with more care"), run)
+            density, points = around(fit.draws.values)
+            runner = Runner(density, SECOND_TRY, rng, run.progress, "Sampling again, with more care")
+            fit = _try(model, runner, points, run)
     except (SamplingError, np.linalg.LinAlgError) as error:
         return Fit(model, Draws({}), False, f"The sampler could not run: {error}.")
     text = f"{fit.text} This was the second, longer try."
     return replace(fit, text=text, diagnostics=fit.diagnostics | {"tries": 2})
 
 
-def _density(model: Mmm, absorbed: Sequence[Absorbed], run: Run, values: Values) -> Density:
-    return build_density(model, absorbed, run.policy, {name: thinned(draws) for name, draws in values.items()})
-
-
-def _warm_density(
-    model: Mmm, absorbed: Sequence[Absorbed], run: Run, values: Values, rng: np.random.Generator
-) -> Density:
-    density = _density(model, absorbed, run, values)
-    for effort in () if density.informed else PILOTS:
-        runner = Runner(density, effort, rng, run.progress, "Finding the posterior")
-        chains = runner.run(density.program, runner.reference_points())
-        density = _density(model, absorbed, run, density.read(chains.flat, density.outputs, rng))
-    return density
-
-
-def _try(model: Mmm, runner: Runner, run: Run) -> Fit:
+def _try(model: Mmm, runner: Runner, points: Points, run: Run) -> Fit:
     density, rng = runner.density, runner.rng
-    modes = sample_modes(runner, runner.reference_points())
+    modes = sample_modes(runner, points)
     masses = np.array([mode.mass for mode in modes])
     # Every chain takes each mode's share of its draws from that mode's own chain, so no draw is used twice.
     length = runner.effort.draws

@@ -111,8 +111,8 @@ DOUBLES, POINTERS = types.CPointer(types.float64), types.CPointer(types.voidptr)
 
 @entry(*SOURCES, signature=types.int64(types.uint64, DOUBLES, DOUBLES, DOUBLES, POINTERS))
 def log_density(dimension: int, position_at: Any, gradient_at: Any, result_at: Any, pointers: Any) -> int:
-    size = np.int64(dimension)
-    header = carray(pointers[0], HEADER_SIZE, np.int64)
+    size: Any = np.int64(dimension)
+    header: Any = carray(pointers[0], HEADER_SIZE, np.int64)
     program = carray(pointers[1], (header[STEPS], 6), np.int32)
     records = carray(pointers[2], (header[RECORDS], RECORD_SIZE), np.int32)
     data = carray(pointers[3], header[DATA], np.float64)
@@ -145,6 +145,6 @@ def log_density(dimension: int, position_at: Any, gradient_at: Any, result_at: A
 
 @entry(*SOURCES, signature=types.int64(types.uint64, types.uint64, DOUBLES, DOUBLES, POINTERS))
 def record_draw(dimension: int, recorded: int, position_at: Any, out_at: Any, pointers: Any) -> int:
-    copy(carray(out_at, np.int64(recorded)), carray(position_at, np.int64(dimension)))
+    copy(carray(out_at, recorded), carray(position_at, dimension))
     carray(pointers[0], HEADER_SIZE, np.int64)[DRAWS_DONE] += 1
     return 0

@@ -35,7 +35,8 @@ def implied_reference(model: Mmm, levels: Levels, reference: Mapping[str, Array]
         free = np.log(amplitudes) if own.log_scale else amplitudes
         implied[_deviation_key(own)] = free - free.mean(axis=1, keepdims=True)
     for level in levels.by_channel.values():
-        implied[level.variable] = sum(evaluate(model, reference, each).sum(axis=1) for each in level.contrasts)[:, None]
+        by_geo = np.hstack([evaluate(model, reference, contrast) for contrast in level.contrasts])
+        implied[level.variable] = by_geo.sum(axis=1, keepdims=True)
     return implied
 
 
@@ -123,7 +124,7 @@ class Media:
         self.tape.emit(op.SPREAD, spreads, self.recorded[channel.name] + training.start, n=periods)
         bare = self.graph.reference | {channel.key(AMPLITUDE): np.ones_like(amplitudes)}
         reference = np.empty((self.graph.count, len(self.geos)))
-        for geo in self.geos:
+        for geo in range(len(self.geos)):
             rows = effect_rows(self.model, bare, channel.name, geo)[:, training]
             reference[:, geo] = np.einsum("st,st->s", rows, rows) - op.MEAN_REMOVED * rows.sum(axis=1) ** 2 / periods
         return Shift(0.5 * log(Node(self.tape, spreads) + LEAST_SPREAD), 0.5 * np.log(reference + LEAST_SPREAD))

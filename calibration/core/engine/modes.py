@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 from calibration.core.base import Array, Mask
 from calibration.core.diagnostics import normalise
 from calibration.core.engine.evidence import HEEDED, IGNORED, MIXED, Split
-from calibration.core.engine.runs import Runner
+from calibration.core.engine.runs import Points, Runner
 from calibration.core.engine.sampler import Chains, SamplingError
 from calibration.core.weighted import effective_size
 
@@ -47,16 +47,16 @@ class _Rung:
         return np.einsum("stp,tp->s", self.parts, coefficients)
 
 
-def sample_modes(runner: Runner, points: Array) -> list[Mode]:
+def sample_modes(runner: Runner, points: Points) -> list[Mode]:
     splits = runner.density.splits
     if not splits:
         return [Mode(runner.run(runner.density.program, points), 1.0, np.zeros(0))]
-    rungs = [_rung(runner, np.eye(3)[[IGNORED] * len(splits)], points)]
+    rungs = [_rung(runner, np.eye(3)[[IGNORED] * len(splits)], points.positions)]
     sharp = np.array([_is_sharp(split, reading) for split, reading in zip(splits, rungs[0].readings, strict=True)])
     tops = []
     for heeded in _candidates(splits, rungs[0], sharp):
         target = np.eye(3)[np.where(sharp, np.where(heeded, HEEDED, IGNORED), MIXED)]
-        tops.append(_climb(runner, rungs, target, needs_mass=sharp.any()))
+        tops.append(_climb(runner, rungs, target, needs_mass=bool(sharp.any())))
     masses = normalise(_log_masses(rungs)[tops]) if len(tops) > 1 else np.ones(1)
     return [Mode(rungs[top].chains, float(mass), _shares(rungs[top])) for top, mass in zip(tops, masses, strict=True)]
 
@@ -66,9 +66,10 @@ def _shares(rung: _Rung) -> Array:
     return rung.coefficients[:, HEEDED] + rung.coefficients[:, MIXED] * in_mixture
 
 
-def _rung(runner: Runner, coefficients: Array, points: Array) -> _Rung:
+def _rung(runner: Runner, coefficients: Array, positions: Array) -> _Rung:
     density = runner.density
-    chains = runner.run(density.weighted(coefficients), points)
+    program = density.weighted(coefficients)
+    chains = runner.run(program, Points.on(program, positions))
     addresses = {str(i): split.reading for i, split in enumerate(density.splits)}
     addresses["parts"] = np.array([split.parts for split in density.splits])
     *readings, parts = density.read(chains.flat, addresses, runner.rng).values()

@@ -17,6 +17,40 @@ REFERENCE_DRAWS = 400
 LEAST_FOR_METRIC = 50
 COLD_STARTS = 100
 COLD_SPREAD = 0.5  # in prior SDs
+# Points are no guide to a posterior that lies this many of their SDs away, or has a variance this many times smaller.
+FAR = 8.0
+
+
+@dataclass(frozen=True)
+class Points:
+    """Positions (S, D) at which a log density is finite, with its gradients."""
+
+    positions: Array
+    gradients: Array
+
+    @staticmethod
+    def on(program: Program, positions: Array) -> "Points":
+        positions = thinned(positions)
+        heights, gradients = (np.array(part) for part in zip(*map(Machine(program), positions), strict=True))
+        finite = np.isfinite(heights) & np.isfinite(gradients).all(axis=1)
+        if not finite.any():
+            raise SamplingError("the log density is not finite at any starting point")
+        return Points(positions[finite], gradients[finite])
+
+    @property
+    def are_far(self) -> bool:
+        """Over a posterior's own draws, each gradient has mean zero and a covariance of -1 with its coordinate."""
+        centred = self.positions - self.positions.mean(axis=0)
+        pull, narrowing = self.gradients.mean(axis=0) * centred.std(axis=0), -(centred * self.gradients).mean(axis=0)
+        return bool(max(np.abs(pull).max(), np.abs(narrowing).max()) > FAR)
+
+
+def reference_points(density: Density, rng: np.random.Generator) -> Points:
+    """The density's reference draws as positions. What they leave open is drawn from around the prior."""
+    wanted, machine = density.wanted, Machine(density.program)
+    wanted = np.resize(wanted, (max(len(wanted), COLD_STARTS), wanted.shape[1]))
+    guesses = rng.standard_normal(wanted.shape) * (1 if density.informed else COLD_SPREAD)
+    return Points.on(density.program, np.array([machine.locate(*pair) for pair in zip(wanted, guesses, strict=True)]))
 
 
 @dataclass(frozen=True)
@@ -27,25 +61,14 @@ class Runner:
     progress: Progress
     stage: str
 
-    def reference_points(self) -> Array:
-        """(S, D): the density's reference draws as positions. What they leave open is drawn from around the prior."""
-        wanted, machine = self.density.wanted, Machine(self.density.program)
-        wanted = np.resize(wanted, (max(len(wanted), COLD_STARTS), wanted.shape[1]))
-        guesses = self.rng.standard_normal(wanted.shape) * (1 if self.density.informed else COLD_SPREAD)
-        return np.array([machine.locate(*pair) for pair in zip(wanted, guesses, strict=True)])
-
-    def run(self, program: Program, points: Array) -> Chains:
-        machine = Machine(program)
-        points = thinned(points)
-        heights, gradients = (np.array(part) for part in zip(*map(machine, points), strict=True))
-        finite = np.isfinite(heights) & np.isfinite(gradients).all(axis=1)
-        if not finite.any():
-            raise SamplingError("the log density is not finite at any starting point")
-        points, gradients = points[finite], gradients[finite]
-        knows_shape = self.density.informed and len(points) >= LEAST_FOR_METRIC
-        metric = estimate_metric(points, gradients) if knows_shape else Metric.identity(program.dimension)
+    def run(self, program: Program, points: Points) -> Chains:
+        count = len(points.positions)
+        knows_shape = self.density.informed and count >= LEAST_FOR_METRIC
+        metric = (
+            estimate_metric(points.positions, points.gradients) if knows_shape else Metric.identity(program.dimension)
+        )
         # Draws come chain after chain, so each new chain starts from a different old one.
-        starts = points[((np.arange(CHAINS) + 0.5) * len(points) / CHAINS).astype(int)]
+        starts = points.positions[((np.arange(CHAINS) + 0.5) * count / CHAINS).astype(int)]
         return sample(program, metric, starts, self.effort, self.rng, lambda share: self.progress(self.stage, share))
 
 
