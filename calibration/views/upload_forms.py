@@ -50,7 +50,9 @@ class UploadForm(forms.Form):
 
 
 def choices_in(data: QueryDict) -> ModelChoices:
-    values: dict[str, object] = {key: data[key].strip() for key in ModelChoices.__struct_fields__ if data.get(key)}  # type: ignore[union-attr]
+    values: dict[str, object] = {
+        key: text for key in ModelChoices.__struct_fields__ if (text := data.get(key, "").strip())
+    }
     values |= {key: data.getlist(key) for key in LISTS}
     values["channels"] = data.getlist("channels") or _lines(data.get("channel_names", ""))
     named = {key.removeprefix(CATEGORY): data.get(key, "") for key in data if key.startswith(CATEGORY)}
@@ -105,7 +107,7 @@ class ChoicesForm(forms.Form):
             self._add("needed", {"outcome": _text("Outcome", "What the model explains, such as revenue.")})
             self._add("needed", {"channel_names": _text("Channels", "One on each line.", rows=5)})
         self._add_details(preview, has_question=reading.question is not None)
-        for facts in filter(None, (preview and preview.facts, earlier)):
+        for facts in filter(None, (preview.facts if preview else None, earlier)):
             self._suggest(facts)
 
     def _add(self, group: str, fields: dict[str, forms.Field]) -> None:
@@ -140,7 +142,11 @@ class ChoicesForm(forms.Form):
         self._add("shape", shape)
 
     def _add_details(self, preview: ModelPreview | None, has_question: bool) -> None:
-        details = {} if has_question else {"outcome": _text("Outcome", "As your tests name it.")}
+        details = (
+            {}
+            if has_question
+            else {"outcome": _text("Outcome", "What the contributions above are in, as your tests name it.")}
+        )
         details |= {
             "currency": _text("Currency of the spend", "A code, such as USD."),
             "unit": _text("Unit of the outcome", "The currency's code if it is money, or a word such as orders."),
@@ -161,7 +167,7 @@ class ChoicesForm(forms.Form):
         known = {"currency": facts.currency, "unit": facts.outcome.unit, "family": facts.outcome.family}
         known |= {"outcome": facts.outcome.name} if "date" not in self.fields else {}
         known |= {CATEGORY + name: category for name, category in facts.categories.items()}
-        self.initial |= {name: value for name, value in known.items() if not self.initial.get(name)}
+        self.initial.update({name: value for name, value in known.items() if not self.initial.get(name)})
 
 
 class ImportForm(forms.Form):

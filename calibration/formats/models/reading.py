@@ -20,8 +20,7 @@ from calibration.formats.sheets.reading import ZIP_MAGIC, read_sheet
 
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 PICKLE_MAGIC = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
-R_MAGIC = (b"RDX", b"X\n\0\0\0")
-PACKED_MAGIC = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!")
+PACKED_MAGIC = (b"x\x9c", b"RDX", b"X\n\0\0\0", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!")
 OFFICE_DOCUMENTS = {"word/document.xml", "ppt/presentation.xml"}
 HEAD_BYTES = 4096
 SATURDAY = 5
@@ -37,7 +36,6 @@ PICKLE = (
     "from meridian.schema.serde import meridian_serde; meridian_serde.save_meridian(mmm, './model.binpb'). "
     "For PyMC-Marketing, run: mmm.save('model.nc')."
 )
-ROBYN_EXPORT = "For Robyn, upload the JSON from: robyn_write(InputCollect, OutputCollect, select_model)."
 
 
 def read_model(path: Path, *, label: str = "", choices: ModelChoices | None = None) -> Imported:
@@ -45,6 +43,8 @@ def read_model(path: Path, *, label: str = "", choices: ModelChoices | None = No
     label, choices = label or path.name, choices or ModelChoices()
     try:
         imported = _read(path, label, choices)
+        if imported.source == spreadsheet.SOURCE:  # there `outcome` chose a column, and is no name for the figures
+            choices = replace(choices, outcome="", unit="")
         model = _as_chosen(imported.model, choices)
         imported = replace(imported, model=model, remarks=(*imported.remarks, *_week_remarks(model, choices)))
         validate(imported.model, imported.draws)
@@ -85,8 +85,10 @@ def _read_single(file: Member, head: bytes, choices: ModelChoices) -> Imported:
         raise InputError("the file is empty.")
     if head.startswith(PICKLE_MAGIC):
         raise InputError(PICKLE)
-    if head.startswith(R_MAGIC + PACKED_MAGIC):
-        raise InputError(f"this is a compressed file or an R object, which is not opened. Unpack it. {ROBYN_EXPORT}")
+    if head.startswith(PACKED_MAGIC):
+        raise InputError(f"this is a compressed file or an R object, which is not opened. {WHAT_IS_READ}")
+    if head.startswith(b"marketing_data {"):
+        raise InputError("this is Meridian's text format. Save the model under a name that ends in .binpb.")
     if head.startswith(b"%PDF"):
         return _read_document(file, choices)
     if robyn.is_robyn(head):

@@ -51,7 +51,8 @@ def read_robyn(file: Member, data: Member | None, choices: ModelChoices) -> Impo
     spend_columns = dict(zip(_many(inputs["paid_media_vars"]), _many(inputs["paid_media_spends"]), strict=True))
     spend_columns |= {column: column for column in spend_columns.values()}
     is_revenue = _one(inputs.get("dep_var_type")) != "conversion"
-    channels, values = [], {}
+    channels = []
+    values: dict[str, Array] = {}
     for name in _many(inputs["all_media"]):
         media, paid = panel.amounts([name])[name], spend_columns.get(name)
         adstock, parameters = _carryover(name, _one(inputs["adstock"]), fitted["hyper_values"], calendar.periods)
@@ -137,7 +138,7 @@ def _inflexion(
     # After a refresh, the saved contribution covers only the added dates.
     added = np.datetime64(_one(export["InputCollect"].get("refreshAddedStart")) or calendar.first, "D").item()
     windows = [slice(max(calendar.row_of(added), calendar.training_start), calendar.training_stop), calendar.training]
-    totals = {}
+    totals: dict[float, float] = {}
     for inflexion in (gamma * carried.max(), gamma * carried.max() + (1 - gamma) * carried.min()):
         trial = values | {channel.key("half_saturation"): np.full((1, 1), inflexion)}
         effect = effect_rows(model, trial, channel.name, 0)[0]

@@ -18,6 +18,7 @@ from calibration.formats.models.reported import DATE
 from calibration.formats.sheets.cells import is_missing
 from calibration.formats.sheets.sheet import Sheet
 
+SOURCE = "Spreadsheet"
 GEO = ("geo", "region", "market", "dma", "state", "country", "city", "location", "geo_id")
 OUTCOME = ("revenue", "sales", "conversions", "orders", "kpi", "y", "target", "outcome", "umsatz")
 SPEND_NAME = re.compile(r"spend|cost|invest|budget|_s$", re.IGNORECASE)
@@ -42,16 +43,22 @@ def _date_column(sheet: Sheet, columns: Columns) -> str:
     return next(iter(columns.dates), sheet.find(*DATE) or "")
 
 
+def _geo_column(sheet: Sheet, date: str) -> str:
+    """Only where dates repeat: on national rows, a column called `market` is something else."""
+    return sheet.find(*GEO) or "" if len(set(sheet.texts(date))) < len(sheet) else ""
+
+
 def _question(sheet: Sheet, choices: ModelChoices) -> ColumnsNeeded:
     """The suggestion only fills in the form: nothing is fitted until someone has chosen."""
     columns = _columns(sheet)
+    date = choices.date or _date_column(sheet, columns)
     channels = tuple(filter(SPEND_NAME.search, columns.numbers))
     outcome = choices.outcome or sheet.find(*OUTCOME) or ""
     others = [column for column in (*columns.numbers, *columns.texts) if column not in (*channels, outcome)]
     suggestion = replace(
         choices,
-        date=choices.date or _date_column(sheet, columns),
-        geo=choices.geo or sheet.find(*GEO) or "",
+        date=date,
+        geo=choices.geo or _geo_column(sheet, date),
         outcome=outcome,
         channels=choices.channels or channels,
         controls=choices.controls or tuple(filter(CONTROL_NAME.search, others)),
@@ -68,7 +75,7 @@ def read_spreadsheet(sheet: Sheet, choices: ModelChoices) -> Imported:
         if count > 1:
             raise InputError(sheet.problem("it is chosen twice. A column can play only one part.", column=column))
     date = choices.date or _date_column(sheet, _columns(sheet))
-    panel = read_panel(sheet, date, choices.geo or sheet.find(*GEO))
+    panel = read_panel(sheet, date, choices.geo or _geo_column(sheet, date))
     observed, calendar = panel.outcome(choices.outcome)
     spend = panel.amounts(choices.channels)
     channels = [default_channel(sheet.find(name) or name, spend[name], calendar.period_days) for name in spend]
@@ -79,7 +86,9 @@ def read_spreadsheet(sheet: Sheet, choices: ModelChoices) -> Imported:
     seasonality, trend = _flexibility(calendar, choices)
     value = choices.value_per_outcome
     model = default_model(
-        outcome=Outcome(sheet.find(choices.outcome) or choices.outcome, choices.unit or (value and choices.currency)),
+        outcome=Outcome("revenue", choices.currency)
+        if value
+        else Outcome(sheet.find(choices.outcome) or "", choices.unit),
         currency=choices.currency,
         calendar=calendar,
         geos=panel.geos,
@@ -95,13 +104,15 @@ def read_spreadsheet(sheet: Sheet, choices: ModelChoices) -> Imported:
         f"The baseline has {seasonality} yearly waves, a trend in {trend} straight pieces, and "
         + (f"these controls: {', '.join(controls)}." if controls else "no controls.")
     ]
+    if value:
+        remarks.append(f"The model explains {choices.outcome}. Figures are in revenue, by {value}.")
     if len(panel.geos) > 1:
         remarks.append("The geos share an effect in each period, so returns are learnt mostly from how they differ.")
     if blanks := int(np.isnan(observed).sum()):
         remarks.append(
             f"{blanks:,} rows have no outcome. Their spend counts towards carryover, and they are not fitted."
         )
-    return Imported(model, None, "Spreadsheet", tuple(remarks))
+    return Imported(model, None, SOURCE, tuple(remarks))
 
 
 def _flexibility(calendar: Calendar, choices: ModelChoices) -> tuple[int, int]:

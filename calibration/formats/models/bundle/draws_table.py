@@ -16,6 +16,11 @@ def column_name(parameter: str, *labels: object) -> str:
     return f"{parameter}[{','.join(map(str, labels))}]"
 
 
+def geo_cells(model: Mmm) -> list[tuple[str, ...]]:
+    """What names each geo in a row or a column's title: nothing, on a national model."""
+    return [(geo,) for geo in model.geos] if model.geos else [()]
+
+
 def _spelling(column: str) -> str:
     return ",".join(part.strip() for part in column.split(",")).casefold()
 
@@ -48,9 +53,10 @@ def _columns(sheet: Sheet, model: Mmm) -> dict[str, list[str]]:
     }
     if any(title.startswith(f"{LOG_LIKELIHOOD}[") for title in titles):
         rows = range(model.calendar.training_start, model.calendar.training_stop)
-        places = [(geo,) for geo in model.geos] or [()]
         days = [model.calendar.first_day(row) for row in rows]
-        wanted[ROW_LOG_LIKELIHOOD] = [column_name(LOG_LIKELIHOOD, day, *geo) for geo in places for day in days]
+        wanted[ROW_LOG_LIKELIHOOD] = [
+            column_name(LOG_LIKELIHOOD, day, *geo) for geo in geo_cells(model) for day in days
+        ]
     names = {_spelling(name): name for group in wanted.values() for name in group}
     parameters = {name.partition("[")[0] for name in names}
     strays = [title for key, title in titles.items() if key not in names and key.partition("[")[0] in parameters]

@@ -10,7 +10,7 @@ import numpy as np
 from calibration.core.mmm.model import MEDIA_MULTIPLIER, Channel, Draws, Mmm, Model, ReportedModel
 from calibration.core.state import Imported, State
 from calibration.formats.models.bundle import manifest
-from calibration.formats.models.bundle.draws_table import LOG_WEIGHT, column_name
+from calibration.formats.models.bundle.draws_table import LOG_WEIGHT, column_name, geo_cells
 from calibration.formats.models.bundle.exact import write_exact
 from calibration.formats.models.bundle.manifest import AdstockEntry, ChannelEntry, Manifest, SaturationEntry
 from calibration.formats.models.choices import CURVE_DAYS
@@ -77,10 +77,9 @@ def _curve_files(model: Mmm, state: State) -> Iterator[tuple[str, bytes]]:
     columns = {channel.name: channel.spend for channel in model.channels}
     columns |= {_media_column(channel): channel.media for channel in model.channels if _media_column(channel)}
     table, days = np.stack(list(columns.values()), axis=-1), range(model.calendar.periods)
-    places = [(geo,) for geo in model.geos] or [()]
     rows = (
         (model.calendar.first_day(row), *place, *table[geo, row].tolist())
-        for geo, place in enumerate(places)
+        for geo, place in enumerate(geo_cells(model))
         for row in days
     )
     yield manifest.DATA, write_csv(["date", "geo", *columns] if model.geos else ["date", *columns], rows)

@@ -37,7 +37,7 @@ class Distribution:
     def size(self) -> int:
         """How many channels or geos it covers, if it gives each its own arguments."""
         if self.kind == "BatchBroadcast":
-            return int(np.prod(self.arguments.get("with_shape", self.arguments.get("to_shape"))))
+            return int(np.prod(self.arguments.get("with_shape", self.arguments.get("to_shape", 1))))
         parts = [part for part in self.arguments.values() if isinstance(part, np.ndarray | Distribution)]
         return max((part.size for part in parts), default=1)
 

@@ -48,7 +48,7 @@ def read_inputs(saved: SavedModel, scales_media: bool) -> Inputs:
 def _usable(scale: Array, media: Array) -> Array:
     """A geo where a channel never ran has a scale of zero. It borrows the channel's largest; its media stay zero."""
     scale = np.broadcast_to(scale, (len(media), media.shape[2]))
-    if media.any(axis=1)[scale == 0].any():
+    if (media.any(axis=1) & (scale == 0)).any():
         raise InputError("a channel has media but a scale of zero, so the fit never saw it.")
     largest = scale.max(axis=0)
     return np.where(scale == 0, np.where(largest > 0, largest, 1.0), scale)

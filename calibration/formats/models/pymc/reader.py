@@ -88,7 +88,8 @@ def _channels(priors: Priors, inputs: Inputs, is_before_1: bool) -> tuple[tuple[
     adstock_setting, saturation_setting = saved.setting("adstock"), saved.setting("saturation")
     adstock, from_adstock = adstock_of(adstock_setting, is_before_1)
     saturation, from_saturation = saturation_of(saturation_setting)
-    channels, outputs = [], {}
+    channels = []
+    outputs: dict[str, Operand] = {}
     for index, name in enumerate(saved.channels):
         media, spend = inputs.media[:, :, index].copy(), inputs.spend[:, :, index].copy()
         channel = Channel(
