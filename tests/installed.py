@@ -1,4 +1,4 @@
-"""Install UMP outside the checkout, as a user would, and do the main job with it. Run as `python -m tests.installed`."""
+"""Install UMP outside the checkout, and do the main job with it. Run as `python -m tests.installed`."""
 
 import argparse
 import re

@@ -13,7 +13,7 @@ class Channel(sqlalchemy.Channel):
         with FileLock(settings.DATA_DIR / "broker.lock"):
             super()._new_queue(queue, **kwargs)
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         message = super()._get(queue)
         # kombu only hides a delivered message, so the file would grow for ever.
         self.session.query(self.message_cls).filter_by(visible=False).delete()

@@ -21,7 +21,7 @@ class Token(AbstractAPIKey):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
     scopes = models.JSONField(default=list)
 
-    objects = TokenManager()  # type: ignore[assignment]
+    objects = TokenManager()  # type: ignore[assignment, misc]
 
 
 class ResetMail(models.Model):

@@ -74,7 +74,8 @@ def _durations(name: str, text: str, start: str, end: str) -> Metric:
     histogram = HistogramMetricFamily(name, text, labels=["queue"])
     jobs = Job.objects.filter(started_at__isnull=False, finished_at__isnull=False).alias(took=F(end) - F(start))
     buckets = {f"{limit}s": Count("pk", filter=Q(took__lte=timedelta(seconds=limit))) for limit in BUCKET_SECONDS}
-    for row in jobs.order_by().values("queue").annotate(count=Count("pk"), total=Sum("took"), **buckets):
+    rows: Any = jobs.order_by().values("queue").annotate(count=Count("pk"), total=Sum("took"), **buckets)
+    for row in rows:
         counts = [(str(limit), row[f"{limit}s"]) for limit in BUCKET_SECONDS] + [("+Inf", row["count"])]
         histogram.add_metric([row["queue"]], counts, row["total"].total_seconds())
     return histogram
