@@ -26,10 +26,12 @@ class Belief:
 
 def assumed_spread(model: Mmm, test: Experiment, policy: Policy) -> tuple[float, str]:
     """For a model without draws: the prediction's SD as a share of its size, and where that comes from."""
-    spreads = [reported_spread(model.channel(name)) for name in test.channels]
+    channels = [model.channel(name) for name in test.channels]
+    spreads = [channel.tested_spread or reported_spread(channel) for channel in channels]
     if None in spreads:
         return policy.point_estimate_sd, "the policy"
-    return max(filter(None, spreads)), "the model's own interval"
+    tested = any(channel.tested_spread for channel in channels)
+    return max(filter(None, spreads)), "the channel's last test" if tested else "the model's own interval"
 
 
 def belief_of(model: Mmm, test: Experiment, theta: Array, weights: Array, policy: Policy) -> Belief:

@@ -57,6 +57,7 @@ class Channel(Frozen, frozen=True):
     media_unit: Literal["spend", "impressions", "reach"] = "spend"
     category: str = ""
     reported_roas: Moments | None = None  # the file's own spread, for a model without draws
+    tested_spread: float | None = None  # likewise: the SD over the mean that its last test left a prediction with
 
     @property
     def parameters(self) -> tuple[str, ...]:

@@ -23,7 +23,8 @@ SPEND_SCALES: dict[SaturationKind, dict[str, int]] = {
     "logistic": {"rate": -1},
     "sigmoid": {"rate": -1, "midpoint": 1},
 }
-MOST_STRETCH = 3.0
+# One test says little about shape: in simulation, allowing more than this made the channel's ROAS worse.
+MOST_STRETCH = 1.25
 COMPARED_SPEND = np.linspace(0.25, 2.5, 10)  # as multiples of the tested spend
 NEARNESS = 0.35  # on the log scale: spend this near the tested level is free to change
 SEARCH_DRAWS = 40

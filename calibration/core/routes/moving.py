@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from msgspec.structs import replace
 
-from calibration.core.base import Array, Moments, Note, Route
+from calibration.core.base import Array, Note, Route
 from calibration.core.belief import Belief, belief_of
 from calibration.core.checks.base import amount
 from calibration.core.experiment import Experiment
@@ -97,6 +97,6 @@ def _totals(state: State, values: Values, channels: tuple[str, ...], policy: Pol
 
 def _with_spread(model: Mmm, test: Experiment, target: Target) -> Mmm:
     """A model without draws must remember how sure the test made it, or the next test would overrule this one."""
-    spread = Moments(abs(float(target.mean[0])), float(np.sqrt(target.covariance[0, 0])))
-    channels = tuple(replace(c, reported_roas=spread) if c.name in test.channels else c for c in model.channels)
+    spread = float(np.sqrt(target.covariance[0, 0]) / abs(target.mean[0]))
+    channels = tuple(replace(c, tested_spread=spread) if c.name in test.channels else c for c in model.channels)
     return replace(model, channels=channels)
