@@ -66,8 +66,8 @@ def _names(registry: Registry) -> Iterator[str]:
     named += [(f"placement of '{rule.channel}'", rule.placement) for rule in registry.split_rules]
     named += [("geo", geo) for geo in registry.geo_shares]
     for kind, name in named:
-        if not name or name != name.strip() or len(name) > MAX_NAME_LENGTH:
-            yield f"A {kind} takes 1 to {MAX_NAME_LENGTH} characters, with no space at either end."
+        if name.splitlines() != [name] or name != name.strip() or len(name) > MAX_NAME_LENGTH:
+            yield f"A {kind} takes 1 to {MAX_NAME_LENGTH} characters on one line, with no space at either end."
     for (kind, name), count in Counter((kind, name.casefold()) for kind, name in named).items():
         if count > 1:
             yield f"The {kind} '{name}' would be registered twice. Remove the other entry first."

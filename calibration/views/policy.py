@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from django.contrib import messages
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.urls import path
 from msgspec.structs import replace
 
 from calibration import access
 from calibration.core.errors import InputError
-from calibration.core.policy import Registry
+from calibration.core.policy import Policy, Registry
 from calibration.models import MarketingModel, Role
 from calibration.registry_rules import describe
 from calibration.services import policies
@@ -50,7 +52,19 @@ def policy(request: Any, name: str) -> HttpResponse:
             raise InputError("No threshold was changed.")
         policies.change_policy(model, form.changes(), user=request.user, reason=reason)
 
-    return _page(request, model, "policy", (Role.LEAD,), form, save, {"form": form})
+    can_edit = request.user.is_lead
+    listed = _thresholds(form, can_edit) if form.is_bound else _untouched_thresholds(model.policy, can_edit)
+    return _page(request, model, "policy", (Role.LEAD,), form, save, {"form": form, "thresholds": listed})
+
+
+def _thresholds(form: policy_forms.PolicyForm, can_edit: bool) -> str:
+    return render_to_string("policy/_thresholds.html", {"form": form, "can_edit": can_edit})
+
+
+@lru_cache(64)
+def _untouched_thresholds(policy: Policy, can_edit: bool) -> str:
+    """Drawing some seventy inputs would be most of the page's time, and most models share one policy."""
+    return _thresholds(policy_forms.PolicyForm(None, policy), can_edit)
 
 
 def entries(request: Any, name: str, section: str) -> HttpResponse:

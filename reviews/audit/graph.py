@@ -93,7 +93,7 @@ def _line(step: Step, drawing: SafeString, url: str) -> Line:
         drawing=drawing,
         number=step.version,
         url=url,
-        badge=badge(step.status),
+        badge=badge(step.status if look_of(step.status, step.was_published) == step.status else "run_again"),
         made=moment(step.created_at) + (f", by {step.created_by}" if step.created_by else ""),
         origin=origin + (f", in place of {step.replaces}" if step.replaces else ""),
         tests=_tests(step),

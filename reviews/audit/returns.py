@@ -98,7 +98,7 @@ def roas_plot(points: Sequence[Point], channel: str, facts: ModelFacts) -> Chart
     published = [(point, figure) for point, figure in known if point.look in TRUNK_LOOKS]
     size = 7 if len(points) <= 50 else 5
     traces = [
-        _ribbon(published),
+        _interval(published),
         _marks(published, "Published", {"color": AFTER, "size": size})
         | {"mode": "lines+markers", "line": {"color": AFTER, "width": 2}},
     ]
@@ -124,10 +124,13 @@ def roas_plot(points: Sequence[Point], channel: str, facts: ModelFacts) -> Chart
     )
 
 
-def _ribbon(known: list[tuple[Point, Figure]]) -> Trace:
+def _interval(known: list[tuple[Point, Figure]]) -> Trace:
     lows = [figure.mean if figure.low is None else figure.low for _, figure in known]
     highs = [figure.mean if figure.high is None else figure.high for _, figure in known]
-    return band([point.number for point, _ in known], lows, highs, AFTER)
+    numbers = [point.number for point, _ in known]
+    ribbon = band(numbers, lows, highs, AFTER)
+    # The ribbon of a single version has no width of its own.
+    return ribbon | {"line": {"color": AFTER, "width": 14}} if len(known) == 1 else ribbon
 
 
 def _marks(known: list[tuple[Point, Figure]], name: str, marker: dict[str, Any]) -> Trace:
