@@ -1,5 +1,6 @@
 """A table with a row for each period and geo, as arrays shaped (G, T)."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -71,12 +72,22 @@ class Panel:
             raise InputError(*problems)
 
 
+def names_in(sheet: Sheet, column: str) -> list[str]:
+    """Names that differ only in case or spacing are one name, in its commonest spelling."""
+    texts = sheet.texts(column)
+    if "" in texts:
+        raise InputError(sheet.problem("the name is missing.", texts.index(""), column))
+    usual: dict[str, str] = {}
+    spelled = {
+        text: usual.setdefault("".join(text.casefold().split()), text) for text, _ in Counter(texts).most_common()
+    }
+    return [spelled[text] for text in texts]
+
+
 def read_panel(sheet: Sheet, date_column: str, geo_column: str | None) -> Panel:
     """The rows may come in any order, but each geo needs each date exactly once."""
     dates = sheet.dates(date_column)
-    names = sheet.texts(geo_column) if geo_column else [""] * len(sheet)
-    if geo_column and "" in names:
-        raise InputError(sheet.problem("the geo is missing.", names.index(""), geo_column))
+    names = names_in(sheet, geo_column) if geo_column else [""] * len(sheet)
     days = {day: place for place, day in enumerate(sorted(set(dates)))}
     geos = {name: place for place, name in enumerate(dict.fromkeys(names))}
     try:
@@ -93,7 +104,8 @@ def read_panel(sheet: Sheet, date_column: str, geo_column: str | None) -> Panel:
             raise InputError(sheet.problem(message, index, date_column))
         rows[geos[name], days[day]] = index
     if (rows < 0).any():
-        geo, period = np.argwhere(rows < 0)[0]
-        message = f"{list(geos)[geo]} has no row for {list(days)[period]}. Every geo needs every date."
-        raise InputError(sheet.problem(message, column=date_column))
+        # The geo with the fewest rows is the likeliest to be a misspelling of another.
+        geo = int((rows < 0).sum(axis=1).argmax())
+        message = f"{list(geos)[geo]} has no row for {list(days)[int(rows[geo].argmin())]}. Every geo needs every date."
+        raise InputError(sheet.problem(message, int(rows[geo].max()), geo_column or ""))
     return Panel(sheet, calendar, tuple(geos) if geo_column else (), rows)

@@ -11,6 +11,7 @@ from calibration.core.state import Imported
 from calibration.formats.models import limits
 from calibration.formats.models.choices import CURVE_DAYS, ModelChoices
 from calibration.formats.models.folders import Member
+from calibration.formats.models.panel import names_in
 from calibration.formats.sheets.cells import key_of
 from calibration.formats.sheets.sheet import Sheet
 
@@ -51,7 +52,8 @@ def is_reported(sheet: Sheet) -> bool:
     if sheet.find(*CHANNEL):
         return bool(sheet.find(*RESPONSE, *ROAS))
     is_dated = sheet.find(*DATE) or any(sheet.kind(column) == "date" for column in sheet.columns[:10])
-    return len(sheet.columns) > 1 and sheet.find(*SPEND) == sheet.columns[0] and not is_dated
+    is_wide = len(sheet.columns) > 1 and sheet.find(*SPEND) == sheet.columns[0]
+    return is_wide and not is_dated and not sheet.find(*RESPONSE, *ROAS)
 
 
 def read_reported(sheet: Sheet, choices: ModelChoices) -> Imported:
@@ -86,11 +88,8 @@ def opaque_model(
 
 
 def _rows_by_channel(sheet: Sheet) -> dict[str, list[int]]:
-    column = sheet.find(*CHANNEL) or ""
     groups: dict[str, list[int]] = {}
-    for index, name in enumerate(sheet.texts(column)):
-        if not name:
-            raise InputError(sheet.problem("the channel is missing.", index, column))
+    for index, name in enumerate(names_in(sheet, sheet.find(*CHANNEL) or "")):
         groups.setdefault(name, []).append(index)
     limits.check_size(channels=len(groups))
     return groups

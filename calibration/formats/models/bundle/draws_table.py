@@ -22,7 +22,7 @@ def geo_cells(model: Mmm) -> list[tuple[str, ...]]:
 
 
 def _spelling(column: str) -> str:
-    return ",".join(part.strip() for part in column.split(",")).casefold()
+    return ",".join(part.strip() for part in column.split(",")).casefold().replace(" ", "_")
 
 
 def read_draws(sheet: Sheet, model: Mmm) -> tuple[Draws, Array | None]:
@@ -45,7 +45,10 @@ def read_draws(sheet: Sheet, model: Mmm) -> tuple[Draws, Array | None]:
 
 def _columns(sheet: Sheet, model: Mmm) -> dict[str, list[str]]:
     """For each key of the draws, its one shared column or its column in each geo."""
-    titles = {_spelling(column): column for column in sheet.columns}
+    titles: dict[str, str] = {}
+    for column in sheet.columns:
+        if (twin := titles.setdefault(_spelling(column), column)) != column:
+            raise InputError(sheet.problem(f"it cannot be told apart from the column {twin}.", column=column))
     wanted = {
         channel.key(parameter): _wanted(titles, model, channel, parameter)
         for channel in model.channels

@@ -1,5 +1,6 @@
 """model.json, which describes a bundle."""
 
+import json
 from datetime import date
 from typing import Literal
 
@@ -80,14 +81,18 @@ def fault(message: str) -> InputError:
     return InputError(Problem(message, MANIFEST))
 
 
+def _without_nulls(entries: dict[str, object]) -> dict[str, object]:
+    return {key: value for key, value in entries.items() if value is not None}
+
+
 def read_manifest(member: Member) -> Manifest:
     limits.check_bytes(member.size, limits.JSON_BYTES, MANIFEST)
     try:
-        manifest = msgspec.json.decode(member.read().decode("utf-8-sig"), type=Manifest)
-    except msgspec.DecodeError as error:
+        manifest = msgspec.convert(json.loads(member.read(), object_hook=_without_nulls), Manifest, strict=False)
+    except msgspec.ValidationError as error:
         raise fault(in_plain_words(error)) from None
-    except UnicodeDecodeError:
-        raise fault("JSON must be saved as UTF-8.") from None
+    except ValueError as error:
+        raise fault(f"this is not valid JSON ({error}).") from None
     if manifest.format != FORMAT:
         raise fault(f"format {manifest.format} is unknown. This release reads format {FORMAT}.")
     limits.check_size(channels=len(manifest.channels))
