@@ -1,6 +1,8 @@
 """Plain words for the method's short names."""
 
-from calibration.display.numbers import number
+from collections.abc import Callable
+
+from calibration.display.numbers import change, number, percent, score
 
 ROUTES = {
     "R1": "Refit with a new prior",
@@ -49,7 +51,18 @@ STATUS_NAMES = {
     "undated": "In the file",
 }
 
-DIAGNOSTICS: dict[str, str] = {}
+DIAGNOSTICS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "pareto_k": ("Weight tail (Pareto k)", score),
+    "ess": ("Effective draws", number),
+    "rhat": ("Chain agreement (r-hat)", "{:.3f}".format),
+    "parameter_rhat": ("Worst parameter’s r-hat", "{:.3f}".format),
+    "bulk_ess": ("Effective draws, bulk", number),
+    "tail_ess": ("Effective draws, tails", number),
+    "divergences": ("Divergent draws", percent),
+    "rmse_ratio": ("Held-out error", lambda ratio: change(ratio - 1)),
+    "largest_shift": ("Largest shift of a mean, in SDs", score),
+    "largest_sd_change": ("Largest change of an SD", percent),
+}
 
 
 def words(name: str) -> str:
@@ -58,8 +71,8 @@ def words(name: str) -> str:
 
 
 def diagnostic(name: str, value: float | None) -> tuple[str, str]:
-    shown = "not finite" if value is None else f"{value:.3f}" if "rhat" in name else number(value)
-    return DIAGNOSTICS.get(name, words(name)), shown
+    label, written = DIAGNOSTICS.get(name, (words(name), number))
+    return label, "not finite" if value is None else written(value)
 
 
 def route(code: str | None) -> str:

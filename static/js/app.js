@@ -56,9 +56,23 @@
     document.querySelectorAll(".table-wrap, pre").forEach((element) => scrollers.observe(element));
   });
 
-  document.addEventListener("htmx:afterRequest", (event) => {
-    const aborted = event.detail.xhr.readyState === XMLHttpRequest.UNSENT;
-    if (!aborted) document.getElementById("connection").hidden = Boolean(event.detail.successful);
+  // A request in the background that fails, or finds the session over, says so and leaves what was typed alone.
+  const connection = document.getElementById("connection");
+  document.addEventListener("htmx:sendError", () => (connection.hidden = false));
+  document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    const signedOut = new URL(detail.xhr.responseURL).pathname === connection.dataset.login;
+    if (signedOut) detail.shouldSwap = false;
+    connection.hidden = !signedOut && !detail.isError;
+  });
+
+  // A double click sends a form once. An upload stays busy until its answer comes.
+  on("submit", "form[method=post]", (form, event) => {
+    if (event.defaultPrevented) return;
+    if (form.ariaBusy) return event.preventDefault();
+    const done = () => (form.ariaBusy = null);
+    form.ariaBusy = "true";
+    addEventListener("pageshow", done, { once: true });
+    if (form.enctype !== "multipart/form-data") setTimeout(done, 1500);
   });
 
   const tab = document.querySelector(".tabs [aria-current]");
