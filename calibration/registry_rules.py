@@ -62,7 +62,8 @@ def descriptions(registry: Registry) -> dict[str, None]:
 
 def _names(registry: Registry) -> Iterator[str]:
     """An alias and a conversion of one outcome count as the same name: they would contradict each other."""
-    named = [(f"{entry.kind} name", entry.name) for entry in (*registry.aliases, *registry.conversions)]
+    meanings: tuple[Alias | Conversion, ...] = (*registry.aliases, *registry.conversions)
+    named = [(f"{entry.kind} name", entry.name) for entry in meanings]
     named += [(f"placement of '{rule.channel}'", rule.placement) for rule in registry.split_rules]
     named += [("geo", geo) for geo in registry.geo_shares]
     for kind, name in named:

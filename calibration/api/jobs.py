@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal, cast
 
+from django.db.models import Exists, OuterRef, Q
 from django.urls import path
 from msgspec import Meta
 from rest_framework.exceptions import PermissionDenied
@@ -13,6 +14,7 @@ from calibration.api.base import Endpoint, operation
 from calibration.api.paging import Page, PageQuery, page_of
 from calibration.chain import Report
 from calibration.core.base import Frozen
+from calibration.display.cursor import narrowed
 from calibration.models import Job
 from calibration.services import jobs, verification
 
@@ -63,11 +65,13 @@ class Jobs(Endpoint):
 
     @operation("List jobs", query=JobQuery, returns=Page[JobShape])
     def get(self, request: Request, query: JobQuery) -> Page[JobShape]:
-        found = access.visible_jobs(request.user).select_related("version")
+        # Asked of each job in turn, newest first. As a plain filter it makes SQLite sort every job there is.
+        visible = access.visible_jobs(request.user).filter(pk=OuterRef("pk"))
+        found = Job.objects.filter(Exists(visible)).select_related("version")
         if query.model:
             found = found.filter(model=access.get_model(request.user, query.model))
         if query.status:
-            found = found.filter(status=query.status)
+            found = narrowed(found, Q(status=query.status))
         return page_of(
             request, query, found.defer("order_json", "version__summary_json", "version__facts_json"), job_shape
         )

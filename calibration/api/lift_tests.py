@@ -102,7 +102,8 @@ def _stored(row: LiftTest, facts: ModelFacts) -> StoredTest:
 def _reading(model: MarketingModel, preview: test_results.Preview, entries: Iterable[test_results.Entry]) -> Reading:
     facts, read = _facts(model), preview.reading
     tests = [
-        ReadTest(e.stored and e.stored.pk, e.test.test_id, restate(e.test, facts), e.novelty, e.test) for e in entries
+        ReadTest(e.stored.pk if e.stored else None, e.test.test_id, restate(e.test, facts), e.novelty, e.test)
+        for e in entries
     ]
     return Reading(read.title, tests, read.remarks, preview.faults, read.aliases)
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any
 
 import msgspec
-from django.db.models import QuerySet
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import path
@@ -25,6 +24,7 @@ from calibration.formats.models.limits import UPLOAD_BYTES
 from calibration.models import MarketingModel, Standing, Version
 
 PRODUCTION_BODIES_KEPT = 256
+RARE_STATUSES = (Standing.Status.PRODUCTION, Standing.Status.PROVISIONAL)  # found by their own index
 
 
 class Me(Frozen, frozen=True):
@@ -134,15 +134,16 @@ class Versions(Endpoint):
 
     @operation("List versions", query=VersionQuery, returns=Page[VersionShape])
     def get(self, request: Request, name: str, query: VersionQuery) -> Page[VersionShape]:
-        versions = _for_listing(access.get_model(request.user, name))
-        if query.status:
+        model = access.get_model(request.user, name)
+        versions = Version.objects.filter(model=model)
+        if query.status in RARE_STATUSES:
+            versions = Version.objects.filter(standing__model=model, standing__status=query.status)
+        elif query.status:
             versions = versions.filter(standing__status=query.status)
+        own = ("number", "kind", "tier", "created_at", "summary_json")
+        related = ("model__name", "standing__status", "parent__number")
+        versions = versions.select_related("model", "standing", "parent").only(*own, *related)
         return page_of(request, query, versions, version_shape, key="number")
-
-
-def _for_listing(model: MarketingModel) -> QuerySet[Version]:
-    own = ("model", "number", "kind", "tier", "created_at", "summary_json")
-    return model.versions.select_related("standing", "parent").only(*own, "standing__status", "parent__number")
 
 
 class OneVersion(Endpoint):

@@ -41,7 +41,7 @@ class TypeRegistry(ComponentRegistry):
             self.register(ResolvedComponent(name, ResolvedComponent.SCHEMA, schema, name))
 
 
-def _custom(kind: type) -> Schema:
+def _custom(kind: Any) -> Schema:
     return {UploadedFile: FILE, object: {"description": "Any value."}}[kind].copy()
 
 
@@ -55,6 +55,7 @@ class Generator(SchemaGenerator):
 
 class OperationSchema(AutoSchema):
     registry: TypeRegistry
+    view: Any  # an Endpoint
 
     @property
     def declared(self) -> Operation:
@@ -73,7 +74,7 @@ class OperationSchema(AutoSchema):
     def get_tags(self) -> list[str]:
         return [self.view.tag or "Other"]
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         scope = "read" if self.method == "GET" else self.view.token_scope
         roles = " or ".join(self.declared.roles) or "any"
         text = getattr(self.view, self.method.lower()).__doc__ or ""

@@ -61,9 +61,9 @@ def from_json(data: Any, kind: type[T]) -> T:
     return _converted({} if isinstance(data, MultiValueDict) else data, kind, strict=True)
 
 
-def from_form(form: MultiValueDict[str, Any], kind: type[T]) -> T:
+def from_form(form: Any, kind: type[T]) -> T:
     """A query string or multipart form. A misspelt filter is refused, since it would silently match everything."""
-    repeatable = _repeatable(kind)
+    repeatable = _repeatable(kind)  # type: ignore[arg-type]
     values = {}
     for name, given in form.lists():
         if name not in repeatable:

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
+from django.db.models import Prefetch
 from django.urls import path
 from msgspec import Meta
 from rest_framework.request import Request
@@ -82,13 +83,14 @@ def _checklist(version: Version) -> Checklist:
 class Queue(ReviewEndpoint):
     @operation("List what waits for a lead", query=QueueQuery, returns=Page[QueueItem])
     def get(self, request: Request, query: QueueQuery) -> Page[QueueItem]:
-        items = selectors.review_queue(request.user).select_related("model", "version", "assignee")
+        items = selectors.review_queue(request.user)
         if query.model:
             items = items.filter(model=access.get_model(request.user, query.model))
         if query.assignee:
             items = items.filter(assignee__username=query.assignee)
-        unread = ("search_text", "version__summary_json", "model__registry_json", "model__policy_json")
-        return page_of(request, query, items.defer(*unread), _item)
+        # Fetched after the page is chosen, so that only the queue's own small rows are sorted.
+        versions = Prefetch("version", Version.objects.only("number", "facts_json"))
+        return page_of(request, query, items.prefetch_related("model", "assignee", versions), _item)
 
 
 class Assignee(ReviewEndpoint):

@@ -99,8 +99,9 @@ def _test(
 
 
 def _excision(test: TestResult) -> str | None:
-    window = test.excision
-    return window and f"{window.mode}, {window.start} to {window.end}, {'|'.join(window.geos) or 'all geos'}"
+    if (window := test.excision) is None:
+        return None
+    return f"{window.mode}, {window.start} to {window.end}, {'|'.join(window.geos) or 'all geos'}"
 
 
 def _channels(

@@ -2,9 +2,12 @@
 
 from datetime import datetime
 
+from django.db.models import Q
+
 from calibration.contract import VersionShape, version_shape
 from calibration.core.base import Frozen
 from calibration.core.record import ChannelFigures
+from calibration.display.cursor import narrowed
 from calibration.display.numbers import relative_change
 from calibration.display.report import ChannelReport, ChannelRow
 from calibration.models import Version
@@ -79,5 +82,5 @@ def _held(version: Version) -> dict[HeldTest, None]:
 
 def _rule_changes(*versions: Version) -> list[RuleChange]:
     period = sorted(version.created_at for version in versions)
-    entries = versions[0].model.log.filter(action__in=RULE_ACTIONS, at__range=period).order_by("-sequence")
+    entries = narrowed(versions[0].model.log.filter(at__range=period), Q(action__in=RULE_ACTIONS)).order_by("-sequence")
     return [RuleChange(*row) for row in entries.values_list("sequence", "at", "actor", "text")[:RULE_CHANGES_SHOWN]]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from msgspec import Meta
@@ -14,6 +14,7 @@ from msgspec import Meta
 from calibration import access, chain
 from calibration.core.base import Frozen
 from calibration.core.errors import InputError
+from calibration.display.cursor import narrowed
 from calibration.formats.sheets.writing import CONTENT_TYPES, write_table
 from calibration.models import LogEntry, Version
 from reviews.audit.timeline import day_bounds
@@ -61,14 +62,13 @@ def matching(user: Any, wanted: Filter) -> QuerySet[LogEntry]:
         raise InputError("To filter by version, name its model too.")
     if wanted.since and wanted.until and wanted.since > wanted.until:
         raise InputError("The first day comes after the last.")
-    conditions = {
-        "action": wanted.action,
-        "actor": wanted.actor,
-        "at__gte": wanted.since and day_bounds(wanted.since)[0],
-        "at__lte": wanted.until and day_bounds(wanted.until)[1],
-        "text__icontains": wanted.text,
-    }
-    return entries.filter(**{lookup: value for lookup, value in conditions.items() if value})
+    if wanted.since or wanted.until:
+        period = (day_bounds(wanted.since or date.min)[0], day_bounds(wanted.until or date.max)[1])
+        entries = narrowed(entries, Q(at__range=period))
+    for column, value in (("action", wanted.action), ("actor", wanted.actor)):
+        if value:
+            entries = narrowed(entries, Q((column, value)))
+    return entries.filter(text__icontains=wanted.text) if wanted.text else entries
 
 
 def rows(entries: QuerySet[LogEntry]) -> QuerySet[LogEntry, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Exists, OuterRef
 from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
@@ -64,8 +65,9 @@ def graph_of(model: MarketingModel, version_rows: Sequence[Any], continued: bool
     steps = steps_of(version_rows)
     parents_of_newer: list[Any] = []
     if continued and steps:
-        newer = Version.objects.filter(parent__in=[row.pk for row in version_rows], number__gt=steps[0].version)
-        parents_of_newer = list(newer.values_list("parent__number", flat=True).distinct())
+        newer = Version.objects.filter(parent=OuterRef("pk"), number__gt=steps[0].version)
+        shown = Version.objects.filter(Exists(newer), pk__in=[row.pk for row in version_rows])
+        parents_of_newer = list(shown.values_list("number", flat=True))
     looks = {step.version: look_of(step.status, step.was_published) for step in steps}
     rows = lay_out([Node(s.version, s.parent, looks[s.version] in TRUNK_LOOKS) for s in steps], parents_of_newer)
     lanes = lane_count(rows)

@@ -2,10 +2,11 @@
 
 from calibration import storage
 from calibration.core.base import Frozen
+from calibration.core.errors import InputError
 from calibration.core.options import Progress, Run
 from calibration.models import Version
 from calibration.services import computing
-from reviews.audit.agreement import Agreement, compare_cycles, compare_imports, judge
+from reviews.audit.agreement import Agreement, Difference, compare_cycles, compare_imports, judge
 
 
 class Replay(Frozen, frozen=True):
@@ -17,8 +18,18 @@ class Replay(Frozen, frozen=True):
 
 
 def replay(version: Version, progress: Progress = Run.progress) -> Replay:
+    try:
+        pairs = _pairs(version, computing.compute_again(version, progress))
+    except InputError as error:
+        pairs = [Difference("outcome", "a version", f"refused: {error}")]
+    agreement = judge(pairs)
+    then, now = version.record.inputs.libraries, computing.library_versions()
+    changed = {name: (then.get(name), now.get(name)) for name in then | now if then.get(name) != now.get(name)}
+    return Replay(version.model.name, version.number, agreement.verdict != "differs", agreement, changed)
+
+
+def _pairs(version: Version, result: computing.Result) -> list[Difference]:
     record = version.record
-    result = computing.compute_again(version, progress)
     pairs = []
     fitted = False
     # A revised refresh starts from the upload as it was admitted, and only carries that record along.
@@ -27,10 +38,7 @@ def replay(version: Version, progress: Progress = Run.progress) -> Replay:
         pairs += compare_imports(record.admission, result.admission, fitted)
     if record.cycle and result.cycle:
         pairs += compare_cycles(record.cycle, result.cycle, fitted)
-    agreement = judge(pairs)
-    then, now = record.inputs.libraries, computing.library_versions()
-    changed = {name: (then.get(name), now.get(name)) for name in then | now if then.get(name) != now.get(name)}
-    return Replay(version.model.name, version.number, agreement.verdict != "differs", agreement, changed)
+    return pairs
 
 
 def _came_with_draws(version: Version) -> bool:

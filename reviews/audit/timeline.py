@@ -93,8 +93,10 @@ def steps_of(rows: Sequence[Any]) -> list[Step]:
     keys = [row.pk for row in rows]
     tests, decisions = defaultdict(list), defaultdict(list)
     uses = VersionTest.objects.filter(version__in=keys).exclude(disposition="")
-    for key, *use in uses.values_list("version", "test_id", "disposition", "route", "flagged"):
-        tests[key].append(TestUse(*use))
+    for key, test_id, disposition, route, flagged in uses.values_list(
+        "version", "test_id", "disposition", "route", "flagged"
+    ):
+        tests[key].append(TestUse(test_id, disposition, route, flagged))
     made = Decision.objects.filter(version__in=keys)
     columns = ("version", "action", "user__username", "reason", "created_at", "job__status")
     for key, action, user, reason, at, run in made.values_list(*columns):

@@ -25,7 +25,7 @@ def test_a_list_takes_the_same_few_queries_for_any_number_of_rows(
     address, api, lead, flagged, django_assert_max_num_queries
 ):
     client = api(lead)
-    with django_assert_max_num_queries(5 if "lineage" in address else 3):
+    with django_assert_max_num_queries(5):
         assert client.call("get", address)["results"]
 
 

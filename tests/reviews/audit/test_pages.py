@@ -2,13 +2,14 @@ import csv
 import hashlib
 import io
 import json
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from unittest.mock import patch
 
 from django.urls import reverse
 
 from calibration import chain, triggers
 from calibration.core.policy import Alias
+from calibration.display import cursor
 from calibration.models import LogEntry
 from calibration.services import log, policies
 from reviews import services
@@ -111,3 +112,10 @@ def test_a_kept_head_hash_shows_a_cut_off_tail(auditor, client_for, run_jobs):
         LogEntry.objects.filter(hash=kept).delete()
     assert "cannot show whether the newest entries were cut off" in check("")
     assert "cut off after entry 1" in check(kept)
+
+
+def test_a_filter_finds_the_same_entries_whether_few_or_many_match(flagged, auditor, monkeypatch):
+    wanted = entries.Filter(model="brand", action="version_created", actor="analyst", since=date(2020, 1, 1))
+    by_index = list(entries.matching(auditor, wanted))
+    monkeypatch.setattr(cursor, "FEW", 0)
+    assert list(entries.matching(auditor, wanted)) == by_index == list(flagged.log.all())
