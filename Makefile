@@ -29,11 +29,11 @@ $(BIN)/pip:
 
 .venv/.installed: requirements.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing UMP and its dependencies into .venv. The first time takes a minute or two."
-	@$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	@$(BIN)/pip install -qq --disable-pip-version-check -r requirements.txt -e .
 	@$(BIN)/python -m compileall -q ump_site calibration reviews
 	@touch $@
 
 .venv/.installed-dev: requirements-dev.txt .venv/.installed
 	@echo "Installing the test tools into .venv."
-	@$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	@$(BIN)/pip install -qq --disable-pip-version-check -r requirements-dev.txt
 	@touch $@

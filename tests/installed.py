@@ -16,7 +16,7 @@ PAGES = ("/", "/reviews/", "/log/", "/users/", "/api/v1/docs/", "/models/brand/"
 
 def install(folder, python, from_git, pinned):
     subprocess.run([python, "-m", "venv", folder / "venv"], check=True)
-    pip = [folder / "venv/bin/pip", "--quiet", "--disable-pip-version-check"]
+    pip = [folder / "venv/bin/pip", "-qq", "--disable-pip-version-check"]
     if from_git:
         source = f"git+{ROOT.resolve().as_uri()}"
     else:
@@ -27,9 +27,9 @@ def install(folder, python, from_git, pinned):
     return folder / "venv/bin/ump"
 
 
-class Lead:
-    def __init__(self, stack, password):
-        self.url, self.browser = stack.url, stack.sign_in("demo-lead", password)
+class Person:
+    def __init__(self, stack, user, passwords):
+        self.url, self.browser = stack.url, stack.sign_in(user, passwords[user])
 
     def request(self, method, path, **arguments):
         response = self.browser.request(method, self.url + path, **arguments)
@@ -50,11 +50,11 @@ class Lead:
         assert statuses() == {"done"}
 
 
-def do_the_main_job(lead):
-    lead.post("", data={"name": "brand"}, files={"file": ("model.zip", workload.small_bundle())})
-    lead.wait_for_jobs()  # the demo's own fit too, which takes the sampler and the compiled kernels
-    lead.post("brand/tests/", files={"file": ("tests.csv", workload.table_of_test(0, z=2.6))})
-    lead.post("brand/cycles/", json={})
+def do_the_main_job(analyst, lead):
+    analyst.post("", data={"name": "brand"}, files={"file": ("model.zip", workload.small_bundle())})
+    analyst.wait_for_jobs()  # the demo's own fit too, which takes the sampler and the compiled kernels
+    analyst.post("brand/tests/", files={"file": ("tests.csv", workload.table_of_test(0, z=2.6))})
+    analyst.post("brand/cycles/", json={})
     lead.wait_for_jobs()
     lead.post("brand/versions/2/revise/", json={"reason": "Checked.", "options": {"procedure": "BY"}})
     lead.wait_for_jobs()
@@ -75,8 +75,8 @@ def main():
         ump = install(Path(folder), options.python, options.git, pinned=not options.latest)
         with Stack(folder, command=[ump], cwd=folder, PYTHONPATH="", PYTHONDONTWRITEBYTECODE="") as stack:
             _, passwords = stack.launch("demo")
-            lead = Lead(stack, passwords["demo-lead"])
-            do_the_main_job(lead)
+            analyst, lead = Person(stack, "demo-analyst", passwords), Person(stack, "demo-lead", passwords)
+            do_the_main_job(analyst, lead)
             files = {
                 path for page in PAGES for path in re.findall(r'"(/static/[^"]+)"', lead.request("GET", page).text)
             }
