@@ -12,7 +12,7 @@ from calibration.core.engine.convergence import Convergence, assess
 from calibration.core.engine.density import Density, build_density
 from calibration.core.engine.joint import with_shared_effects
 from calibration.core.engine.modes import Mode, sample_modes
-from calibration.core.engine.runs import CHAINS, Points, Runner, reference_points, thinned
+from calibration.core.engine.runs import CHAINS, LEAST_DRAWS, Points, Runner, reference_points, thinned
 from calibration.core.engine.sampler import Effort, SamplingError
 from calibration.core.mmm.model import Draws, Mmm
 from calibration.core.mmm.response import channel_totals
@@ -27,6 +27,7 @@ PILOTS = (Effort(tune=100, draws=50, max_depth=6), Effort(tune=60, draws=100, ma
 FIRST_TRY = Effort(tune=100, draws=750, target_accept=0.83, max_depth=8)
 # Spare draws cost a small model next to nothing. Past this many curve points, they are what a refit waits for.
 LARGE_MODEL, FIRST_TRY_IF_LARGE = 10_000, replace(FIRST_TRY, draws=500)
+LARGEST_MODEL = 5_000_000
 SECOND_TRY = Effort(tune=400, draws=1500, target_accept=0.97)
 MONTE_CARLO_SES = 2.0
 
@@ -53,6 +54,10 @@ class Reproduction:
 
 def fit_model(model: Mmm, absorbed: Sequence[Absorbed], run: Run, start: Draws | None = None) -> Fit:
     """Sample the posterior. `start` is draws of a similar one, such as the parent's, and only saves time."""
+    size = sum(channel.media.size for channel in model.channels)
+    if size > LARGEST_MODEL:
+        text = f"Its geos, periods and channels multiply to {size:,}, and the engine fits {LARGEST_MODEL:,} at most."
+        return Fit(model, Draws({}), False, text)
     model = with_shared_effects(model, absorbed)
     rng = np.random.default_rng(run.seed)
 
@@ -62,14 +67,13 @@ def fit_model(model: Mmm, absorbed: Sequence[Absorbed], run: Run, start: Draws |
 
     try:
         with np.errstate(all="ignore"):
-            density, points = around(start.values if start else {})
+            density, points = around(start.values if start and start.count >= LEAST_DRAWS else {})
             for effort in PILOTS if not density.informed else PILOTS[1:] if points.are_far else ():
                 chains = Runner(density, effort, rng, run.progress, "Finding the posterior").run(
                     density.program, points
                 )
                 density, points = around(density.read(chains.flat, density.outputs, rng))
-            is_large = sum(channel.media.size for channel in model.channels) > LARGE_MODEL
-            effort = FIRST_TRY_IF_LARGE if is_large else FIRST_TRY
+            effort = FIRST_TRY_IF_LARGE if size > LARGE_MODEL else FIRST_TRY
             fit = _try(model, Runner(density, effort, rng, run.progress, "Sampling"), points, run)
             if fit.passed:
                 return fit

@@ -8,6 +8,7 @@ from calibration.core.base import Array
 
 # Directions whose width is within this factor of the rest are not worth their cost at every step.
 NEGLIGIBLE_STRETCH = 1.25
+RIDGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,6 @@ def estimate_metric(positions: Array, gradients: Array) -> Metric:
     stretches = np.sqrt(np.maximum(variances, 1e-12))
     kept = np.abs(np.log(stretches)) > np.log(NEGLIGIBLE_STRETCH)
     return Metric(scale, (basis @ directions[:, kept]).T, stretches[kept])
-
-
-RIDGE = 0.1
 
 
 def _powers(matrix: Array, *exponents: float) -> list[Array]:

@@ -149,6 +149,6 @@ def _log_masses(rungs: list[_Rung]) -> Array:
         responsibilities = normalise(table - masses[:, None])
         change = np.log(responsibilities.mean(axis=1) * len(rungs))
         masses += change
-        if np.abs(change).max() < 1e-6:
-            break
-    return masses
+        if np.abs(change).max() < 1e-4:
+            return masses
+    raise SamplingError("the masses of the flagged tests' modes did not settle")

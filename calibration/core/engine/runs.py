@@ -12,9 +12,8 @@ from calibration.core.engine.sampler import Chains, Effort, SamplingError, sampl
 from calibration.core.options import Progress
 
 CHAINS = 4
-# Enough draws to choose coordinates and a metric by.
-REFERENCE_DRAWS = 400
-LEAST_FOR_METRIC = 50
+# Enough draws to choose coordinates and a metric by, and too few.
+REFERENCE_DRAWS, LEAST_DRAWS = 400, 50
 COLD_STARTS = 100
 COLD_SPREAD = 0.5  # in prior SDs
 # Points are no guide to a posterior that lies this many of their SDs away, or has a variance this many times smaller.
@@ -47,6 +46,8 @@ class Points:
 
 def reference_points(density: Density, rng: np.random.Generator) -> Points:
     """The density's reference draws as positions. What they leave open is drawn from around the prior."""
+    if not density.program.dimension:
+        raise SamplingError("the model has no parameter to sample")
     wanted, machine = density.wanted, Machine(density.program)
     wanted = np.resize(wanted, (max(len(wanted), COLD_STARTS), wanted.shape[1]))
     guesses = rng.standard_normal(wanted.shape) * (1 if density.informed else COLD_SPREAD)
@@ -63,7 +64,7 @@ class Runner:
 
     def run(self, program: Program, points: Points) -> Chains:
         count = len(points.positions)
-        knows_shape = self.density.informed and count >= LEAST_FOR_METRIC
+        knows_shape = self.density.informed and count >= LEAST_DRAWS
         metric = (
             estimate_metric(points.positions, points.gradients) if knows_shape else Metric.identity(program.dimension)
         )

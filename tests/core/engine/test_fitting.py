@@ -201,6 +201,16 @@ def test_a_density_that_is_nowhere_finite_is_a_failure_with_a_reason():
     assert "not finite" in fit.text
 
 
+def test_a_model_past_the_limit_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr("calibration.core.engine.fitting.LARGEST_MODEL", WEEKS - 1)
+    assert "51 at most" in fit_model(MODEL, (), Run()).text
+
+
+def test_too_many_modes_is_a_failure_with_a_reason(parent):
+    flagged = [Absorbed(roas_test(MEAN + 3 * SD, 0.1 * SD, f"t{i}"), "R2", VAGUE) for i in range(11)]
+    assert "11 precise tests are flagged" in fit_model(MODEL, flagged, Run(), parent).text
+
+
 @pytest.mark.parametrize("shift, stretch, passes", [(0, 1, True), (0.5, 1, False), (0, 1.5, False)])
 def test_reproduction(shift, stretch, passes):
     amplitudes = np.random.default_rng(0).normal(MEAN + shift * SD, stretch * SD, (2000, 1))
