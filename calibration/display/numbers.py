@@ -2,6 +2,7 @@
 
 import math
 from datetime import date, datetime
+from functools import lru_cache
 
 from babel.numbers import get_currency_symbol
 
@@ -41,6 +42,7 @@ def ratio(value: float | None) -> str:
     return number(value) if 0 < abs(value) < 0.1 or abs(value) >= 1000 else _fixed(value, 2)
 
 
+@lru_cache
 def currency_sign(currency: str) -> str:
     sign = get_currency_symbol(currency.upper(), "en_US") if currency else ""
     return f"{sign}\N{NO-BREAK SPACE}" if sign[-1:].isalpha() else sign

@@ -124,7 +124,7 @@ def consequence(before: Channels, after: Channels, opening: str, first: tuple[st
         if unmoved and (roas := after[unmoved[0]].roas):
             effects.append(f"leave the ROAS of {unmoved[0]} at {ratio(roas.mean)}")
         effects.append(_movement(before, after, moved, first))
-    return f"{opening} {' and '.join(effects) or 'leave the return of every channel as it is'}."
+    return f"{opening} {' and '.join(effects) or 'leave the ROAS of every channel as it is'}."
 
 
 def _movement(before: Channels, after: Channels, moved: dict[str, float], first: tuple[str, ...]) -> str:

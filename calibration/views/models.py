@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
@@ -40,6 +41,7 @@ def home(request: HttpRequest) -> HttpResponse:
     models = (
         access.visible_models(request.user)
         .filter(name__icontains=search)
+        .order_by(Lower("name"), "pk")
         .select_related("production")
         .annotate(
             in_review=_count(Standing.objects.filter(status=Standing.Status.PROVISIONAL, rerun=None)),

@@ -54,11 +54,12 @@ def _preview(version: Version, cycle: CycleReport, options: CycleOptions) -> dic
     if options == cycle.record.options:
         return {}
     record = services.preview_revision(version, options)
-    before, now, revised = record.channels_before, version.summary.channels, record.channels_after
+    assert version.parent is not None
+    before, now, revised = version.parent.summary.channels, version.summary.channels, record.channels_after
     ranked = {**story.moves(now, revised), **revised}
     return {
         "preview": CycleReport(record, version.facts),
-        "consequence": story.consequence(before, revised, "Against production, this revision would"),
+        "consequence": story.consequence(before, revised, f"Against {version.parent}, this revision would"),
         "rows": [(name, before.get(name), now.get(name), revised[name]) for name in ranked],
     }
 

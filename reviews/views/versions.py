@@ -76,7 +76,7 @@ def page(request: HttpRequest, version: Version, **extra: Any) -> HttpResponse:
         "is_stale": is_open(version) and version.parent_id != model.production_id,
         "decision": decisions[-1] if decisions else None,
         "activity": sorted([*decisions, *comments], key=lambda entry: entry.created_at),
-        "replacement": Version.objects.filter(replaces=version).values_list("number", flat=True).first(),
+        "replacement": Version.objects.filter(replaces=version).values_list("number", flat=True).first,
         "retired": selectors.retired_tests_in(version),
         **_report(version, request.GET.get("test", "")),
         **_controls(version, access.signed_in(request)),

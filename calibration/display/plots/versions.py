@@ -95,7 +95,7 @@ def return_plot(before: Channels, after: Channels, kind: Literal["roas", "mroas"
     old = [getattr(before.get(name), kind, None) for name in names]
     new = [getattr(after[name], kind) for name in names]
     drawn = min(len(names), CHANNELS_PLOTTED)
-    caption = "Return on all spend, with 90% intervals." if kind == "roas" else "Return on the next unit of spend."
+    caption = "Return on all spend." if kind == "roas" else "Return on the next unit."
     return Chart(
         title="ROAS" if kind == "roas" else "Marginal ROAS",
         caption=caption + (f" The table has all {len(names)} channels." if drawn < len(names) else ""),

@@ -55,7 +55,7 @@ def test_the_arm_furthest_from_the_model_stands_for_the_test():
 @pytest.mark.parametrize(
     ("after", "sentence"),
     [
-        ({"tv": 2, "search": 4, "radio": 1}, "leave the return of every channel as it is."),
+        ({"tv": 2, "search": 4, "radio": 1}, "leave the ROAS of every channel as it is."),
         (
             {"tv": 3, "search": 4, "radio": 1},
             "leave the ROAS of search at 4.00 and move the ROAS of tv from 2.00 to 3.00 (+50%).",
