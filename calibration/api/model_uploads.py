@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from calibration import access
 from calibration.api.base import Endpoint, Input, operation
 from calibration.api.wire import Settings, path_of
+from calibration.core.errors import InputError
 from calibration.core.state import Imported
 from calibration.formats.models.limits import UPLOAD_BYTES
 from calibration.formats.models.preview import ModelPreview, preview_of
@@ -40,6 +41,8 @@ def _read(form: ModelFile) -> Imported:
 
 def request_upload(form: ModelUpload, user: User) -> Job:
     name = imports.check_name(form.name, user)
+    if form.restricted and access.visible_models(user).filter(name=name, restricted=False).exists():
+        raise InputError(f"'{name}' exists and is open to everyone. A lead can restrict it on its Access page.")
     members: list[User] | None = [] if form.restricted else None
     label = form.file.name or ""
     return imports.request_import(name, _read(form), user=user, label=label, contains=form.contains, members=members)

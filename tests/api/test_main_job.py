@@ -149,3 +149,14 @@ def test_a_review_is_assigned_ticked_and_discussed(api, lead, other_lead, flagge
     assert client.call("get", f"{version}/checklist/") == ticked
     client.call("post", f"{version}/comments/", {"text": "Asked the agency."}, 201)
     assert client.call("get", f"{version}/comments/")["results"][0]["text"] == "Asked the agency."
+
+
+def test_a_model_can_be_restricted_from_its_upload_on_but_not_by_a_refresh(api, analyst, lead, model, run_jobs):
+    client = api(analyst)
+    bundle = client.call("get", "models/brand/versions/1/export/")
+    client.call("post", "models/", {"file": sheet(bundle, "m.zip"), "name": "brand", "restricted": "true"}, 400)
+    client.call("post", "models/", {"file": sheet(bundle, "m.zip"), "name": "client", "restricted": "true"}, 202)
+    run_jobs()
+    assert client.call("get", "models/client/production/")["version"] == 1
+    api(lead).call("get", "models/client/production/", status=404)
+    assert {job["model"] for job in api(lead).call("get", "jobs/")["results"]} == {"brand"}
