@@ -26,6 +26,6 @@ def cycle_report(version: Version, chosen_test: str = "") -> CycleReport | None:
 def consequence(version: Version, cycle: CycleReport | None) -> str:
     if version.parent is None:
         return ""
-    opening = "Confirming would" if version.standing.status == Status.PROVISIONAL else "Its effect is to"
+    opening = "Confirming would" if version.standing.status == Status.PROVISIONAL else "This version’s effect is to"
     tested = cycle.leading.result.channels if cycle and cycle.leading and version.kind == Version.Kind.CYCLE else ()
     return story.consequence(version.parent.summary.channels, version.summary.channels, opening, tested)

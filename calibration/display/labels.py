@@ -47,7 +47,6 @@ TONES = {
 STATUS_NAMES = {
     "provisional": "Awaiting review",
     "labelled": "With a note",
-    "missing": "No test",
     "undated": "In the file",
 }
 

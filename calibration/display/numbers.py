@@ -39,7 +39,9 @@ def ratio(value: float | None) -> str:
     """Two decimals, or more where a small return, such as orders per dollar, would read as zero."""
     if value is None or not _is_number(value):
         return MISSING
-    return number(value) if 0 < abs(value) < 0.1 or abs(value) >= 1000 else _fixed(value, 2)
+    if 0 < abs(value) < 0.01 or abs(value) >= 1000:
+        return number(value)
+    return _fixed(value, 3 if 0 < abs(value) < 0.1 else 2)
 
 
 @lru_cache
@@ -67,6 +69,13 @@ def money_short(value: float | None, currency: str = "") -> str:
         if abs(rounded) >= size:
             return _priced(f"{rounded / size:,g}{suffix}".replace("-", MINUS), currency)
     return money(rounded, currency)
+
+
+def stake(amount: float, currency: str, counted_in: str = "") -> str:
+    """Money at stake, or the outcome at stake if that is a count."""
+    if amount < 1:
+        return MISSING
+    return f"{money_short(round(amount))} {counted_in}" if counted_in else money_short(round(amount), currency)
 
 
 def percent(share: float | None) -> str:

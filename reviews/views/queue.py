@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 from calibration import access, selectors
 from calibration.core.codes import explain
 from calibration.core.errors import InputError
-from calibration.display.numbers import money_short
+from calibration.display.numbers import stake
 from calibration.display.paging import paginate
 from calibration.display.report import by_code
 from calibration.display.story import listed
@@ -34,10 +34,9 @@ def _filtered(user: User, chosen: dict[str, str]) -> QuerySet[Standing]:
 
 
 def _row(item: Standing) -> dict[str, Any]:
-    stake = money_short(item.money_at_stake or None, "" if item.stake_unit else item.version.facts.currency)
     return {
         "item": item,
-        "stake": f"{stake} {item.stake_unit}" if item.money_at_stake else stake,
+        "stake": stake(item.money_at_stake, item.version.facts.currency, item.stake_unit),
         "why": [explain(code).title for code in by_code(item.reasons)],
         "tests": listed(list(dict.fromkeys(reason.test_id for reason in item.reasons if reason.test_id))),
     }

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from calibration import access, selectors
+from calibration.display.numbers import stake
 from calibration.display.plots.versions import fit_plot
 from calibration.display.report import ChannelReport, CycleReport, by_code
 from calibration.models import Role, Standing, User, Version
@@ -55,6 +56,7 @@ def _controls(version: Version, user: User) -> dict[str, Any]:
         "can_decide": can_decide,
         "can_roll_back": can_roll_back,
         "form": DecisionForm(),
+        "stake": stake(version.standing.money_at_stake, version.facts.currency, version.standing.stake_unit),
         "rejectable": services.rejectable_tests(version),
         "rejected": services.default_rejections(version),
         "own_tests": services.own_tests(version, user) if can_decide else (),

@@ -8,11 +8,11 @@ SIGNED_OUT = ("login", "password_reset")
 
 
 def is_page(visitor, path):
-    """Not an action, a redirect, a download or the API."""
+    """Not an action, a redirect, a download, a fragment or the API."""
     answer = visitor.context.request.get(path, max_redirects=0)
     assert answer.status in (200, 302, 405), f"{path} answered {answer.status}"
     is_download = "attachment" in answer.headers.get("content-disposition", "")
-    return answer.status == 200 and answer.headers["content-type"].startswith("text/html") and not is_download
+    return answer.status == 200 and not is_download and answer.body().lstrip().lower().startswith(b"<!doctype html")
 
 
 def post(visitor, path, data):

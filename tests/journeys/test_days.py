@@ -23,7 +23,7 @@ def test_an_analyst_checks_the_evidence_tries_a_test_and_exports(visit):
     analyst = visit("analyst")
     page = analyst.page
     page.get_by_role("link", name=BRAND, exact=True).click()
-    expect(page.get_by_role("row", name="display")).to_contain_text("No test")
+    expect(page.get_by_role("row", name="display")).to_contain_text("Missing")
 
     page.get_by_text("Export", exact=True).click()
     with page.expect_download() as download:

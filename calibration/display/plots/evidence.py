@@ -6,7 +6,7 @@ from statistics import NormalDist
 from calibration.core.base import Moments
 from calibration.core.record import ArmResult, Figure, ModelFacts, Series, TestResult
 from calibration.display.charts import AFTER, BEFORE, INK, TEST, Chart, Trace, axis, band, short
-from calibration.display.numbers import day, money, outcome_currency, percent
+from calibration.display.numbers import day, money, outcome_currency, percent, significant
 from calibration.display.story import Scale, outcome_unit
 
 RIDGE_HEIGHT = 0.62
@@ -57,6 +57,8 @@ def conflict_plot(test: TestResult, arm: ArmResult, facts: ModelFacts) -> Chart 
     traces = []
     for level, (_, moments, density, colour) in zip(levels, ridges, strict=True):
         traces += _ridge(level, density or _bell(moments), moments.mean, scale.moments(moments), colour)
+    reach = [x for trace in traces for x in trace["x"]]
+    margin = 0.08 * (max(reach) - min(reach))  # room for a label under a narrow curve at either end
     names = [name.replace(" ", "\n") for name, *_ in ridges]
     return Chart(
         title="The model, the test and the result" + (f": arm {arm.name}" if len(test.arms) > 1 else ""),
@@ -64,7 +66,7 @@ def conflict_plot(test: TestResult, arm: ArmResult, facts: ModelFacts) -> Chart 
         traces=traces,
         layout={
             "showlegend": False,
-            "xaxis": axis(scale.axis_title, zeroline=False),
+            "xaxis": axis(scale.axis_title, zeroline=False, range=[min(reach) - margin, max(reach) + margin]),
             "yaxis": {
                 "tickvals": [level + 0.25 for level in levels],
                 "ticktext": names,
@@ -94,13 +96,14 @@ def response_plot(test: TestResult, facts: ModelFacts) -> Chart | None:
     traces = _curve(curve.spend, curve.before, "Before", BEFORE, "dash")
     if curve.after:
         traces += _curve(curve.spend, curve.after, "After", AFTER, "solid")
-    marks = [("Usual", curve.usual_spend, BEFORE), *(("Tested", spend, TEST) for spend in curve.tested_spend)]
-    tested = " and ".join(money(spend, facts.currency) for spend in curve.tested_spend)
+    levels = sorted({significant(spend, 4) for spend in curve.tested_spend})
+    marks = [("Usual", curve.usual_spend, BEFORE), *(("Tested", spend, TEST) for spend in levels)]
+    tested = " and ".join(money(spend, facts.currency) for spend in levels)
     unit = outcome_currency(facts)
     return Chart(
         title=f"Response curve of {' and '.join(test.channels)}",
-        caption=f"Usual spend over the flight is {money(curve.usual_spend, facts.currency)}; the test spent {tested}. "
-        "Shading is the 90% interval.",
+        caption=f"Usual spend over the flight is {money(significant(curve.usual_spend, 4), facts.currency)}; "
+        f"the test spent {tested}. Shading is the 90% interval.",
         traces=traces,
         layout={
             "xaxis": axis(f"Spend over the flight ({facts.currency or 'units of spend'})"),
@@ -160,7 +163,7 @@ def timeline_plot(test: TestResult, facts: ModelFacts) -> Chart:
         ],
         layout={
             "showlegend": False,
-            "xaxis": axis("Date", type="date", nticks=4, tickangle=0),
+            "xaxis": axis("Date", type="date", nticks=3, tickangle=0, tickformat="%-d %b %Y"),
             "yaxis": {"type": "category", "range": [len(spans) - 0.5, -0.5], "showgrid": False},
         },
         columns=("Period", "From", "To"),
