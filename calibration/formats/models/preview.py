@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from calibration.core.admission import admit
 from calibration.core.base import Frozen, Tier
-from calibration.core.mmm.model import Draws, Mmm
+from calibration.core.mmm.model import Draws, Mmm, ReportedModel
 from calibration.core.mmm.response import channel_totals
 from calibration.core.options import Run
 from calibration.core.policy import Policy
@@ -34,10 +34,11 @@ def preview_of(imported: Imported) -> ModelPreview:
     state = State(
         model, "B", draws, log_weights=imported.log_weights, absorbed=imported.absorbed, declared=imported.declared
     )
-    shown = state
+    shown, facts = state, facts_of(state)
     if not isinstance(model, Mmm):
         record = admit(imported, Run())[1]
         tier, outlook, channels = record.tier, f"{record.tier_reason} {record.next_tier}", record.channels
+        facts = replace(facts, curves=_tables_in_words(model))
     elif draws is None:
         tier, outlook = "A", "The model is fitted on import, and stored if the fit passes its diagnostics."
         channels = {c.name: ChannelFigures(training_spend(model, c), None, None, None) for c in model.channels}
@@ -48,7 +49,7 @@ def preview_of(imported: Imported) -> ModelPreview:
         channels = channel_figures(replace(shown, totals=totals), Policy())
     return ModelPreview(
         source=imported.source,
-        facts=facts_of(state),
+        facts=facts,
         tier=tier,
         outlook=outlook,
         remarks=imported.remarks,
@@ -57,6 +58,15 @@ def preview_of(imported: Imported) -> ModelPreview:
         is_approximate=shown is not state,
         listed_tests=state.absorbed_ids,
     )
+
+
+def _tables_in_words(model: ReportedModel) -> dict[str, str]:
+    return {
+        channel.name: f"a curve of {len(spend)} points, from {response[0]:,.0f} at a spend of {spend[0]:,.0f} "
+        f"to {response[-1]:,.0f} at {spend[-1]:,.0f}"
+        for channel in model.channels
+        if (spend := channel.curve_spend) is not None and (response := channel.curve_response) is not None
+    }
 
 
 def _outlook(imported: Imported, model: Mmm, draws: Draws) -> tuple[Tier, str]:

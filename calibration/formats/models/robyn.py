@@ -162,8 +162,13 @@ def _reported_roas(summary: dict[str, Any], is_revenue: bool) -> Moments | None:
 
 
 def _calibrations(inputs: dict[str, Any]) -> tuple[EmbeddedTest, ...]:
+    """One for each channel of a test. Robyn names it by its spend, even where the model names it by its exposure."""
     rows = _many(inputs.get("calibration_input"))
     limits.at_most(len(rows), limits.EMBEDDED_TESTS, "tests inside the model")
+    pairs = zip(_many(inputs["paid_media_spends"]), _many(inputs["paid_media_vars"]), strict=True)
+    names = {spend: exposure for spend, exposure in pairs if exposure in _many(inputs["all_media"])}
     return tuple(
-        EmbeddedTest(f"lift test from {row['liftStartDate']} to {row['liftEndDate']}", row["channel"]) for row in rows
+        EmbeddedTest(f"lift test from {row['liftStartDate']} to {row['liftEndDate']}", names.get(channel, channel))
+        for row in rows
+        for channel in map(str.strip, row["channel"].split("+"))
     )

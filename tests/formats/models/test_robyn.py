@@ -80,9 +80,10 @@ def test_the_spread_comes_from_the_intervals_upper_half(tmp_path, kind, mean):
 
 
 def test_its_own_calibration_is_shown(tmp_path):
-    lift = {"channel": "tv_S", "liftStartDate": "2024-03-04", "liftEndDate": "2024-03-31", "liftAbs": 900}
-    (test,) = read(saved(tmp_path, export(calibration_input=[lift]))).model.embedded_tests
-    assert (test.channel, test.name) == ("tv_S", "lift test from 2024-03-04 to 2024-03-31")
+    lift = {"channel": "fb_S+tv_S", "liftStartDate": "2024-03-04", "liftEndDate": "2024-03-31", "liftAbs": 900}
+    tests = read(saved(tmp_path, export(is_new=True, calibration_input=[lift]))).model.embedded_tests
+    assert [test.channel for test in tests] == ["fb_I", "tv_S"]
+    assert tests[0].name == "lift test from 2024-03-04 to 2024-03-31"
 
 
 def test_an_export_without_data_is_read_with_the_right_table_only(tmp_path):

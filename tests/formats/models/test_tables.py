@@ -8,6 +8,7 @@ import pytest
 from calibration.core.admission import admit
 from calibration.core.options import Run
 from calibration.formats.models.choices import ColumnsNeeded
+from calibration.formats.models.preview import preview_of
 from calibration.formats.sheets.writing import write_table
 from tests.formats.models import files
 from tests.formats.models.files import changed, read, refusal, table
@@ -92,7 +93,11 @@ def test_a_curve_table_is_tier_c_with_its_period_and_current_point(tmp_path):
     assert (tv.curve_spend.tolist(), tv.curve_response.tolist()) == ([0, 100, 200], [0, 200, 300])
     assert (tv.spend, tv.contribution, search.spend) == (100, 200, None)
     assert (imported.model.curve_days, imported.model.outcome.name) == (7, "revenue")
-    assert admit(imported, Run())[0].tier == "C"
+    preview = preview_of(imported)
+    assert (preview.tier, preview.facts.curves["tv"]) == (
+        "C",
+        "a curve of 3 points, from 0 at a spend of 0 to 300 at 200",
+    )
 
 
 def test_a_table_with_a_column_per_channel_has_no_period_until_told(tmp_path):
