@@ -33,7 +33,12 @@ def progress(request: HttpRequest, pk: int) -> HttpResponse:
     if is_poll and not job.is_active:
         return HttpResponseClientRedirect(request.path)
     seconds = int((timezone.now() - (job.started_at or job.created_at)).total_seconds())
-    context = {"job": job, "model": job.model, "tab": "start_cycle", "elapsed": f"{seconds // 60}:{seconds % 60:02}"}
+    context: dict[str, object] = {
+        "job": job,
+        "model": job.model,
+        "tab": "start_cycle",
+        "elapsed": f"{seconds // 60}:{seconds % 60:02}",
+    }
     if job.status == Job.Status.QUEUED:
         context["ahead"] = Job.objects.filter(status__in=Job.ACTIVE, model_name=job.model_name, pk__lt=pk).count()
         context["is_slow"] = seconds > SECONDS_BEFORE_WORKER_HINT

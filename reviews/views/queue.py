@@ -43,7 +43,7 @@ def _row(item: Standing) -> dict[str, Any]:
 
 
 def _assign_selected(request: HttpRequest, user: User) -> None:
-    selected = [pk for pk in request.POST.getlist("item") if pk.isdecimal() and len(pk) < 18]
+    selected = [int(pk) for pk in request.POST.getlist("item") if pk.isdecimal() and len(pk) < 18]
     items = selectors.review_queue(user).filter(pk__in=selected).select_related("version__model")
     if not items:
         messages.warning(request, "Tick the items to assign. Those already decided have left the queue.")

@@ -26,13 +26,13 @@ def _adjustment_forms(request: HttpRequest, cycle: CycleReport) -> list[Adjustme
     posted = request.POST.getlist("shown")
     at_full_weight = [test.test_id for test in cycle.nearly_ignored] if "believe" in request.POST else []
     asked = {*posted, *at_full_weight, request.POST.get("add")}
-    pressing = (
-        [] if posted else [test for test in cycle.tests if test.needs_attention][:TESTS_OPENED] or cycle.tests[:1]
-    )
+    if not posted:
+        pressing = [test for test in cycle.tests if test.needs_attention] or cycle.tests[:1]
+        asked.update(test.result.test_id for test in pressing[:TESTS_OPENED])
     forms = []
     for place, test in enumerate(cycle.tests):
         test_id = test.result.test_id
-        if test_id in asked or test in pressing:
+        if test_id in asked:
             current = cycle.record.options.adjustment(test_id)
             if test_id in at_full_weight:
                 current = msgspec.structs.replace(current, full_weight=True)

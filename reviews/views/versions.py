@@ -1,5 +1,6 @@
 """The page of one version. While the version is provisional, this is the review page."""
 
+from operator import attrgetter
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -77,7 +78,7 @@ def page(request: HttpRequest, version: Version, **extra: Any) -> HttpResponse:
         "is_provisional": status == Status.PROVISIONAL,
         "is_stale": is_open(version) and version.parent_id != model.production_id,
         "decision": decisions[-1] if decisions else None,
-        "activity": sorted([*decisions, *comments], key=lambda entry: entry.created_at),
+        "activity": sorted([*decisions, *comments], key=attrgetter("created_at")),
         "replacement": Version.objects.filter(replaces=version).values_list("number", flat=True).first,
         "retired": selectors.retired_tests_in(version),
         **_report(version, request.GET.get("test", "")),
