@@ -27,17 +27,13 @@ class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.names, self.text, self.figures = set(), "", []
-        self.in_json = False
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
         self.names |= {tag, *(name for name, _ in attributes)}
-        self.in_json = ("type", "application/json") in attributes
+        self.figures += [json.loads(value) for name, value in attributes if name == "data-figure"]
 
     def handle_data(self, data):
-        if self.in_json:
-            self.figures.append(json.loads(data))
-            self.in_json = False
         self.text += data
 
 

@@ -1,10 +1,13 @@
 """To a user who is not a member, the site looks the same with and without a restricted model."""
 
 import re
+from datetime import timedelta
+from unittest import mock
 
 import pytest
 from django.core import mail
 from django.test import TestCase, override_settings
+from django.utils import timezone
 
 from calibration.models import User
 from calibration.services.members import set_members
@@ -16,9 +19,10 @@ from tests.access.world import ROUTES, attempt, unpacked
 pytestmark = pytest.mark.django_db
 
 SECRET = "confidential"
+LATER = timezone.now() + timedelta(hours=2)
 SEARCHES = [{"q": SECRET}, {"model": f"{SECRET} model"}, {"name": f"{SECRET} model"}]
-# CSRF tokens, when a workbook was made, and how long a job has waited.
-CHANGING = re.compile(rb"\b[a-zA-Z0-9]{64}\b|<dcterms:.*</dcterms:modified>|>\d+:\d\d<")
+# CSRF tokens, and when a workbook was made.
+CHANGING = re.compile(rb"\b[a-zA-Z0-9]{64}\b|<dcterms:.*</dcterms:modified>")
 # These give the length of the one hash chain, or the metrics, which only administrators read.
 OF_THE_WHOLE_STORE = {"verify", "api:head", "evidence_pack", "evidence_zip", "api:evidence_pack", "metrics"}
 
@@ -29,6 +33,7 @@ def outsider(people):
     return factories.make_user("outsider", "lead")
 
 
+@mock.patch.object(timezone, "now", lambda: LATER)  # pages tell ages
 def everything_seen(user, world):
     client = worlds.signed_in(user)
     addresses = [*world.pages()]
