@@ -87,6 +87,7 @@ def entries(request: Any, name: str, section: str) -> HttpResponse:
 
     rows = [(describe(entry), entry) for entry in getattr(registry, section)]
     context = {"form": form, "removal": removal, "rows": rows, "facts": facts}
+    context["shares"] = {describe(rule): _percent(rule.share) for rule in registry.split_rules}
     return _page(request, model, section, listing.editors, removal if removing else form, save, context)
 
 
@@ -110,10 +111,15 @@ def geo_shares(request: Any, name: str) -> HttpResponse:
         policies.change_registry(model, edit, user=request.user, reason=reason)
 
     shares = model.registry.geo_shares
-    rows = [(geo, f"{100 * share:.4g}%") for geo, share in sorted(shares.items())]
+    rows = [(geo, _percent(share)) for geo, share in sorted(shares.items())]
     context = {"form": form, "removal": removal, "rows": rows, "total": sum(shares.values())}
     context["facts"] = model.production.facts
     return _page(request, model, "geo_shares", (Role.LEAD,), removal if removing else form, save, context)
+
+
+def _percent(share: float) -> str:
+    """As it was entered, where other pages round."""
+    return f"{100 * share:.6g}%"
 
 
 def _removal_form(request: HttpRequest) -> Form:

@@ -51,8 +51,8 @@ def test_saving_the_policy_keeps_what_another_lead_changed_meanwhile(model, lead
         ),
         (
             "split_rules",
-            {"channel": "social", "placement": "Reels", "percent": "25"},
-            (SplitRule("social", "Reels", 0.25),),
+            {"channel": "social", "placement": "Reels", "percent": "12.5"},
+            (SplitRule("social", "Reels", 0.125),),
         ),
         ("geo_shares", {"table": "Region;Share\nNA;12,5%\nSüd;25%\n"}, {"NA": 0.125, "Süd": 0.25}),
     ],
@@ -63,6 +63,7 @@ def test_an_entry_is_added_and_removed(page, typed, stored, model, lead, client_
     listed = client.post(address, typed | {"reason": "Agreed"}, follow=True)
     model.refresh_from_db()
     assert model.registry == Registry(**{page: stored})
+    assert page in ("aliases", "conversions") or '<td class="num">12.5%' in listed.text
 
     keys = [key for key, _ in listed.context["rows"]]
     client.post(address, {"removing": "", "remove": keys, "removal-reason": "Out of date"})
