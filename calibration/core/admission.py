@@ -34,7 +34,6 @@ class _Standing:
     reason: str
     draws: Draws | None = None
     diagnostics: dict[str, float | None] = field(default_factory=dict)
-    cache: dict[str, Array] = field(default_factory=dict)
 
 
 def admit(imported: Imported, run: Run, contains: Sequence[Experiment | str] = ()) -> tuple[State, ImportRecord]:
@@ -52,7 +51,6 @@ def admit(imported: Imported, run: Run, contains: Sequence[Experiment | str] = (
         per_channel=imported.per_channel,
         refit_pending=imported.refit_pending,
         distrusted=imported.distrusted,
-        cache=standing.cache,
     )
     state = _declare(state, contains, run)
     if isinstance(model, Mmm) and state.draws is not None:
@@ -98,12 +96,12 @@ def _curves_standing(imported: Imported, model: Mmm, run: Run) -> _Standing:
         fit = fit_model(model, imported.absorbed, run)
         if not fit.passed:
             raise InputError(f"The model could not be fitted reliably, so it was not stored. {fit.text}")
-        return _Standing("A", f"We fitted it to the uploaded rows. {fit.text}", fit.draws, fit.diagnostics, fit.cache)
+        return _Standing("A", f"We fitted it to the uploaded rows. {fit.text}", fit.draws, fit.diagnostics)
     # Tests that only moved the draws are not in the fit that a refit must reproduce.
     in_fit = [entry for entry in imported.absorbed if not (imported.fitted and entry.moved)]
     check = reproduce(model, imported.fitted or draws, in_fit, run, imported.log_weights)
     if check.passed:
-        return _Standing("A", check.text, draws, check.diagnostics, check.cache)
+        return _Standing("A", check.text, draws, check.diagnostics)
     return _Standing("B", check.text, draws, check.diagnostics)
 
 

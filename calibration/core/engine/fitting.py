@@ -41,7 +41,6 @@ class Fit:
     diagnostics: dict[str, float | None] = field(default_factory=dict)
     totals: Array | None = None  # as `State.totals`
     experiment_weights: dict[str, float] = field(default_factory=dict)  # of the flagged tests
-    cache: dict[str, Array] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,6 @@ class Reproduction:
     passed: bool
     text: str
     diagnostics: dict[str, float | None]
-    cache: dict[str, Array] = field(default_factory=dict)
 
 
 def fit_model(model: Mmm, absorbed: Sequence[Absorbed], run: Run, start: Draws | None = None) -> Fit:

@@ -6,7 +6,7 @@ runs join it to the others, and the draws of all runs together give each one's m
 """
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -129,7 +129,8 @@ def _climb(runner: Runner, rungs: list[_Rung], target: Array, needs_mass: bool) 
         gain = last.log_density(target - last.coefficients)
         step = _longest_step(gain) if needs_mass else 1.0
         coefficients = target if step == 1 else last.coefficients + step * (target - last.coefficients)
-        rungs.append(_rung(runner, coefficients, last.chains.flat))
+        numbered = replace(runner, stage=f"Weighing the flagged tests, run {len(rungs)}")
+        rungs.append(_rung(numbered, coefficients, last.chains.flat))
         place = len(rungs) - 1
     return place
 
