@@ -31,6 +31,10 @@ CODES: dict[str, Code] = {
         "May be counted twice", "The model trained on the flight, and those rows could not be taken out."
     ),
     "JOINT_UNAVAILABLE": Code("Not modelled jointly", "Joint modelling was asked for but is not possible here."),
+    "JOINT_ROWS_EXCISED": _holds(
+        "Takes another test's rows", "A jointly modelled test counts only through its rows, and this excises some."
+    ),
+    "CORRELATION_ASSUMED": Code("Correlation assumed", "The test does not say how much error its arms share."),
     "MUTED_CONFLICT": _holds(
         "Hidden conflict", "The model agrees with the test only because it trained on the flight's rows."
     ),

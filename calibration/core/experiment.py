@@ -33,6 +33,10 @@ class Arm(Frozen, frozen=True):
     baseline: float | None = None  # the outcome in these geos over the window, without the change
     geo_share: float | None = None  # these geos' share of the market
 
+    @property
+    def is_cut(self) -> bool:
+        return (self.spend_change or self.spend_change_share or 0.0) < 0
+
 
 class Experiment(Frozen, frozen=True):
     test_id: str

@@ -110,7 +110,10 @@ def _check(
             case.enter("4", Finding("not_run", "The model has no prediction for a channel that it lacks."))
         else:
             overlap.plan_window(case, parent.state, parent.weights, options, run)
-    unmuted = overlap.beliefs_after_excision(live, parent.state, run, may_refit) if live else {}
+    unmuted = {}
+    if live:
+        overlap.guard_joint_rows(live, parent.state, parent.weights, run)
+        unmuted = overlap.beliefs_after_excision(live, parent.state, run, may_refit)
     return cases, flag_conflicts(live, parent.weights, unmuted, options.procedure, run.policy)
 
 

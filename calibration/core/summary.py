@@ -59,7 +59,7 @@ def channel_figures(state: State, policy: Policy) -> dict[str, ChannelFigures]:
     def summarise(channel: Channel, values: Array) -> Figure:
         spread = reported_spread(channel)
         if len(values) == 1 and spread is not None:
-            return _normal_figure(float(values[0]), spread * abs(float(values[0])))
+            return _one_signed_figure(float(values[0]), spread)
         return figure(values, weights)
 
     by_channel = {}
@@ -73,6 +73,13 @@ def channel_figures(state: State, policy: Policy) -> dict[str, ChannelFigures]:
             dependence="per_channel" if channel.name in state.per_channel else "joint",
         )
     return by_channel
+
+
+def _one_signed_figure(mean: float, spread: float) -> Figure:
+    """A lognormal with this mean and relative SD, so that the interval of a wide estimate stays on its side of zero."""
+    sigma = np.sqrt(np.log1p(spread**2))
+    low, high = sorted(float(mean * np.exp(side * INTERVAL_SDS * sigma - sigma**2 / 2)) for side in (-1, 1))
+    return Figure(mean, spread * abs(mean), low, high)
 
 
 def _normal_figure(mean: float, sd: float | None) -> Figure:

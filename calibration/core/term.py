@@ -34,7 +34,9 @@ def term_of(test: Experiment, policy: Policy) -> Term:
     """The likelihood of an aligned test."""
     se = np.array([arm.se for arm in test.arms])
     shared = policy.arm_correlation * np.outer(se, se) if test.control_se is None else test.control_se**2
-    covariance = np.where(np.eye(len(se), dtype=bool), se**2, shared)
+    # Dividing a cut's lift by its negative change turns its share of the control's error around.
+    signs = [-1 if test.quantity == "MROAS" and arm.is_cut else 1 for arm in test.arms]
+    covariance = np.where(np.eye(len(se), dtype=bool), se**2, shared * np.outer(signs, signs))
     heavy_tailed = test.quantity == "INTERVAL_LIFT" or len(se) > 1
     df = (test.df or policy.lift_df) if heavy_tailed else None
     return Term(np.array([arm.estimate for arm in test.arms]), covariance, df)

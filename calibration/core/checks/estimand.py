@@ -39,11 +39,12 @@ class Alignment:
 
 
 def model_name(kind: str, name: str, known: tuple[str, ...], registry: Registry) -> str:
-    """The model's spelling of a name or its alias; the name itself if the model has neither."""
+    """The model's spelling of a name or its alias. A national model has no geos, yet two spellings are one place."""
     if name in known:
         return name
     by_fold = {each.casefold(): each for each in known}
-    return by_fold.get(name.casefold()) or by_fold.get(registry.resolve(kind, name).casefold(), name)
+    meant = registry.resolve(kind, name)
+    return by_fold.get(name.casefold()) or by_fold.get(meant.casefold(), name if known else meant)
 
 
 def align(test: Experiment, facts: ModelFacts, adjustment: Adjustment, policy: Policy, registry: Registry) -> Alignment:

@@ -25,7 +25,8 @@ def tail_lag(model: Mmm, values: dict[str, Array], weights: Array, test: Experim
         reached = np.cumsum(by_lag[:, geos] if by_lag.shape[1] > 1 else by_lag, axis=2)
         first = np.argmax(reached >= policy.tail_mass * reached[:, :, -1:], axis=2).astype(float)
         if len(first) == len(weights):
-            first = quantile(first, weights, policy.tail_quantile)
+            # A quantile that falls exactly between two lags is rounded up.
+            first = quantile(first, weights, min(policy.tail_quantile + 1e-9, 1.0))
         lags.append(int(first.max()) - channel.adstock.lead)
     return max(lags)
 
@@ -81,10 +82,9 @@ def row_weights(model: Mmm, absorbed: Iterable[Absorbed]) -> Array:
     return weights
 
 
-def removal_log_weights(state: State, absorbed: Iterable[Absorbed], window: Excision) -> Array | None:
-    """(S,) log weights that take out the window's rows that `absorbed` leaves in; None if rows cannot be scored."""
+def removal_log_weights(state: State, removed: Array) -> Array | None:
+    """(S,) log weights that take these row weights out of the fit; None if rows cannot be scored."""
     model, draws = state.curves()
-    removed = row_weights(model, absorbed) * window_rows(model, window)
     log_weights = np.zeros(draws.count)
     if not removed.any():
         return log_weights

@@ -13,16 +13,15 @@ from calibration.core.policy import Policy
 
 def helpful_sign(test: Experiment, arm: Arm) -> int:
     """The sign that the result has when ads help."""
-    change = arm.spend_change or arm.spend_change_share or 0.0
-    return -1 if test.quantity == "INTERVAL_LIFT" and change < 0 else 1
+    return -1 if test.quantity == "INTERVAL_LIFT" and arm.is_cut else 1
 
 
 def plausibility(test: Experiment, flights: Sequence[Flight], model: Mmm, policy: Policy) -> list[Note]:
     notes = [
         note for arm, flight in zip(test.arms, flights, strict=True) for note in _arm(test, arm, flight, model, policy)
     ]
-    if test.start < model.calendar.first:
-        notes.append(Note("BEFORE_DATA", f"The flight starts on {day(test.start)}, before the rows."))
+    if test.start < model.calendar.training_dates[0]:
+        notes.append(Note("BEFORE_DATA", f"The flight starts on {day(test.start)}, before the training dates."))
     if any(flight.assumes_spend_around for flight in flights):
         assumed = "Beyond the model's rows, spend is taken to run at the flight's level, or at zero if they end dark."
         notes.append(Note("SPEND_ASSUMED", assumed))

@@ -42,6 +42,7 @@ def result_of(case: Case, others: Sequence[Experiment], parent: Side, child: Sid
     arms = tuple(_arm_result(case, index, parent, child, after) for index in range(len(test.arms)))
     findings = tuple(dict.fromkeys(case.notes))
     why_not = f"Not run: the test was {case.stopped.replace('_', ' ')} before it." if case.stopped else "Not run."
+    through_rows = case.excision is not None and case.excision.mode == "joint"
     result = TestResult(
         test_id=test.test_id,
         channels=test.channels,
@@ -57,7 +58,7 @@ def result_of(case: Case, others: Sequence[Experiment], parent: Side, child: Sid
         p=case.p,
         flagged=case.flagged,
         z_after_excision=case.z_after_excision,
-        robust=not case.stopped and (case.absorbed or case).vague is not None,
+        robust=not (case.stopped or through_rows) and (case.absorbed or case).vague is not None,
         experiment_weight=case.experiment_weight,
         before=arms[0].before,
         after=arms[0].after,

@@ -47,7 +47,7 @@ def apply_routes(
     for case in cases:
         if case.route in REFIT_ROUTES and case.absorbed is None:
             case.route = "R6" if case.belief is None else "R4"
-            leave_joint(case, parent, weights, run)
+            leave_joint(case, parent, weights, run, "no refit took it")
     run.progress("Applying the tests", 0.0)
     state = _offer(refitted.state, cases, ("R4",), reweight, run).state
     state = _offer(state, cases, ("R5",), adjust_curves, run).state

@@ -129,6 +129,9 @@ def _label_prediction(case: Case, state: State, policy: Policy) -> None:
         case.enter("1", Finding("labelled", " ".join(note.text for note in notes), tuple(notes)))
     if case.test.geos or case.test.placement_share:
         _set_rung(case, "channel", RE_EVALUATED, f"{' + '.join(case.test.channels)}, in the tested part")
+    if len(case.test.arms) > 1 and case.test.control_se is None:
+        text = f"The arms share a control whose SE is not given, so they are correlated {policy.arm_correlation:g}."
+        case.notes.append(Note("CORRELATION_ASSUMED", text))
     if draws.count == 1:
         share, source = assumed_spread(model, case.test, policy)
         case.notes.append(Note("SD_ASSUMED", f"The prediction's SD is taken as {share:.0%} of it, from {source}."))

@@ -12,6 +12,9 @@ from calibration.core.mmm.model import Calendar, Channel, Mmm
 NEAREST_ROWS = 4
 # Rows that hold less than this share of the usual spend are a holdout's leakage, not the shape of its spend.
 DARK_SHARE = 0.1
+# A launch's stated spend may pass what the rows hold by this share, through rounding.
+ROUNDING = 0.01
+DARK_ROWS = "the rows are dark over the flight, so the test must state its usual spend"
 
 
 class FlightError(Exception):
@@ -81,19 +84,22 @@ def lay_flight(model: Mmm, test: Experiment, arm: Arm) -> Flight:
     market_share = (arm.geo_share or 1.0) if not model.geos else 1.0
     placement_share = test.placement_share or 1.0
 
-    recorded = sum(float((grid.take(c.spend) * in_flight).sum()) for c in channels) if grid.holds_flight else None
+    held, level, dark = grid.spending(channels) if grid.holds_flight else (0.0, 0.0, False)
+    # What a dark flight's part rows hold was all spent on their other days.
+    recorded = (level if dark else held) if grid.holds_flight else None
     if paid:
+        if dark and arm.spend is None and not (arm.spend_change or arm.spend_change_share):
+            raise FlightError(DARK_ROWS)
         usual, change = _totals(test, arm, recorded, market_share, placement_share)
-        whole_rows = in_flight == in_flight.max()
-        level = sum(float((grid.take(c.spend) * in_flight)[:, whole_rows].sum()) for c in channels)
-        even_level = usual * in_flight[whole_rows].sum() / in_flight.sum()
-        lit = recorded is not None and level > DARK_SHARE * even_level
-        shapes = grid.recorded_shapes(channels, recorded) if recorded and lit else grid.even_shapes(channels)
+        lit = level > DARK_SHARE * usual
+        shapes = grid.recorded_shapes(channels, held) if lit else grid.even_shapes(channels)
     else:
-        if recorded is None or arm.spend_change:
-            raise FlightError("a channel without spend can be predicted only inside the model's rows, by a share")
-        usual, change, lit = 1.0, arm.spend_change_share, True
+        usual, change, lit = 1.0, arm.spend_change_share, grid.holds_flight and not arm.spend_change
         shapes = grid.recorded_shapes(channels, 1.0)
+    if not lit and not all(channel.spend.any() for channel in channels):
+        raise FlightError("a channel without spend can be predicted only from the model's own rows, by a share")
+    if not any(shape.any() for shape, _ in shapes):
+        raise FlightError("the rows hold no media for the flight")
 
     paths = tuple(grid.path(channel, *shape, usual, lit) for channel, shape in zip(channels, shapes, strict=True))
     return Flight(
@@ -127,14 +133,23 @@ def _totals(
     else:
         # The rows are what was really spent, and the nation's rows hold only the tested region's change.
         usual = recorded / (1 + share * market_share) if share else recorded - (arm.spend_change or 0.0)
+        usual = 0.0 if -ROUNDING * recorded <= usual < 0 else usual
     change = amount if share is None else share * usual
     if usual < 0:
         raise FlightError("the stated change is more than all that the rows hold, so the test must state its spend")
     if usual == 0 and not (change and test.quantity in ("INTERVAL_LIFT", "MROAS")):
-        raise FlightError("the rows are dark over the flight, so the test must state its usual spend")
+        raise FlightError(DARK_ROWS)
     if change is not None and change < -usual * placement_share * (1 + 1e-6):
         raise FlightError("the stated cut is larger than the usual spend")
     return usual, change if change is None else max(change, -usual)
+
+
+def _rows_with_spend(model: Mmm) -> range:
+    """Some files record spend outside the training dates too, and others only media."""
+    calendar = model.calendar
+    before = any(channel.spend[:, : calendar.training_start].any() for channel in model.channels)
+    after = any(channel.spend[:, calendar.training_stop :].any() for channel in model.channels)
+    return range(0 if before else calendar.training_start, calendar.periods if after else calendar.training_stop)
 
 
 class _Grid:
@@ -144,12 +159,21 @@ class _Grid:
         self.calendar, self.geos, self.rows, self.in_flight = model.calendar, geos, rows, in_flight
         self.inside = (rows >= 0) & (rows < model.calendar.periods)
         flight_rows = rows[in_flight > 0]
-        training = model.calendar.training
-        self.holds_flight = bool(flight_rows[0] >= training.start and flight_rows[-1] < training.stop)
+        self.with_spend = _rows_with_spend(model)
+        self.holds_flight = int(flight_rows[0]) in self.with_spend and int(flight_rows[-1]) in self.with_spend
         self.assumed = ~self.inside & ((rows >= 0) | (flight_rows[0] < 0))
 
     def take(self, cells: Array) -> Array:
         return cells[np.ix_(self.geos, np.clip(self.rows, 0, self.calendar.periods - 1))] * self.inside
+
+    def spending(self, channels: list[Channel]) -> tuple[float, float, bool]:
+        """The flight's total by days, its total at the rate of its fullest rows, and whether those are dark."""
+        spend = np.sum([channel.spend[self.geos].sum(axis=0) for channel in channels], axis=0)
+        flown, fullest = self.in_flight > 0, self.rows[self.in_flight == self.in_flight.max()]
+        rate = float(spend[fullest].mean())
+        beside = [spend[row] for row in (int(fullest[0]) - 1, int(fullest[-1]) + 1) if row in self.with_spend]
+        held = float(spend[self.rows[flown]] @ self.in_flight[flown])
+        return held, rate * float(self.in_flight.sum()), bool(rate <= DARK_SHARE * min(beside, default=0.0))
 
     def recorded_shapes(self, channels: list[Channel], total: float) -> list[tuple[Array, Array]]:
         share = self.in_flight / total
@@ -171,7 +195,6 @@ class _Grid:
         return np.divide(media, spend, out=overall, where=spend > 0)[self.geos, None]
 
     def path(self, channel: Channel, shape: Array, spend_shape: Array, usual: float, lit: bool) -> Path:
-        # What a dark flight's part rows hold was all spent on their other days.
         kept = 1 - self.in_flight if lit or not self.holds_flight else self.in_flight < 1
         running = np.where(
             self.rows < 0,

@@ -65,10 +65,15 @@ def close_with_amplitude(model: Mmm, values: Values, test: Experiment, wanted: A
     apart = all(values[key].shape[1] > 1 for key in keys) and sum(map(len, arm_geos)) == len(set().union(*arm_geos))
     groups = [([index], arm.geos) for index, arm in enumerate(test.arms)]
     theta, values = predict(model, values, test), dict(values)
+    # Amplitudes of either sign can cancel in a draw, and one factor would then have to be huge. So each moves in
+    # proportion to its size, which for positive ones is the same thing.
+    sizes = {key: np.where(values[key] == 0, np.abs(values[key]).mean(axis=0), np.abs(values[key])) for key in keys}
+    reach = theta if all((values[key] > 0).all() for key in keys) else predict(model, values | sizes, test)
     for arms, geos in groups if apart else [(list(range(len(test.arms))), test.geos)]:
-        size = np.square(theta[:, arms]).sum(axis=1)
-        factor = np.divide((theta * wanted)[:, arms].sum(axis=1), size, out=np.ones_like(size), where=size > 0)
-        values.update({key: scale_in_geos(model, values[key], geos, factor) for key in keys})
+        norm = np.square(reach[:, arms]).sum(axis=1)
+        step = np.divide((reach * (wanted - theta))[:, arms].sum(axis=1), norm, out=np.zeros_like(norm), where=norm > 0)
+        for key in keys:
+            values[key] = values[key] - sizes[key] + scale_in_geos(model, sizes[key], geos, 1 + step)
     return values
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from msgspec.structs import replace
 
 from calibration.core.base import Array, Note
 from calibration.core.belief import belief_of
-from calibration.core.checks.excision import removal_log_weights
+from calibration.core.checks.excision import removal_log_weights, row_weights, window_rows
 from calibration.core.diagnostics import Smoothed, normalise, smooth
 from calibration.core.mmm.prediction import predict
 from calibration.core.options import Run
@@ -70,14 +71,12 @@ def _reweight(state: State, entries: Sequence[Absorbed], policy: Policy) -> Rout
             failures[test_id] = failure
 
     kept = [test_id for test_id in by_id if test_id not in failures]
-    while True:
-        log_weights = base + sum(terms[test_id] for test_id in kept)
-        together = gate(log_weights, draws.chains, policy)
-        if together.passed or not kept:
-            break
-        worst = min(kept, key=lambda test_id: effective_size(normalise(base + terms[test_id])))
-        kept.remove(worst)
-        failures[worst] = together.attempt("Reweighting by it with the cycle's other tests failed")
+    mildest_first = sorted(kept, key=lambda test_id: effective_size(normalise(base + terms[test_id])))[::-1]
+    products = list(accumulate((terms[test_id] for test_id in mildest_first), np.add, initial=base))
+    while not (together := gate(products[-1], draws.chains, policy)).passed and mildest_first:
+        products.pop()
+        failures[mildest_first.pop()] = together.attempt("Reweighting by it with the cycle's other tests failed")
+    log_weights, kept = products[-1], [test_id for test_id in kept if test_id not in failures]
 
     verdicts = {}
     for test_id in kept:
@@ -101,15 +100,17 @@ def _reweight(state: State, entries: Sequence[Absorbed], policy: Policy) -> Rout
 
 def _excise(state: State, entries: Sequence[Absorbed], policy: Policy) -> tuple[Array, list[Absorbed]]:
     """The raw log weights with the flights' rows taken out, and the entries with the mode that this allowed."""
-    _, draws = state.curves()
+    model, draws = state.curves()
     log_weights = np.zeros(draws.count) if state.log_weights is None else state.log_weights
+    left = row_weights(model, state.absorbed)
     settled: list[Absorbed] = []
     for entry in entries:
         window = entry.excision
         if window is not None:
-            removal = removal_log_weights(state, (*state.absorbed, *settled), window)
+            removed = left * window_rows(model, window)
+            removal = removal_log_weights(state, removed)
             if removal is not None and gate(log_weights + removal, draws.chains, policy).passed:
-                log_weights = log_weights + removal
+                log_weights, left = log_weights + removal, left - removed
             else:
                 window = replace(window, mode="unavailable")
         settled.append(replace(entry, route="R4", excision=window))

@@ -6,6 +6,10 @@ from msgspec.structs import replace
 
 from calibration.core.errors import InputError
 from calibration.core.mmm.model import Adstock, EmbeddedTest
+from calibration.core.options import CycleOptions, Run
+from calibration.core.pipeline import dry_run
+from calibration.core.policy import Alias, Registry
+from calibration.core.state import Absorbed, Excision
 from tests.core.worlds import (
     WEEKS,
     cycle,
@@ -123,3 +127,48 @@ def test_joint_modelling_without_a_refit_becomes_an_excision_and_says_so():
     test = cycle(regression()[0], lift_test(800, 200, start=10), overlap="joint")[1].tests[0]
     assert test.excision.mode == "excise"
     assert "JOINT_UNAVAILABLE" in test.notes
+
+
+def test_a_tail_quantile_between_two_lags_is_rounded_up():
+    decay = np.repeat([0.01, 0.2], [3800, 200])[:, None]
+    state = state_of(one_channel(adstock=Adstock("geometric", 9)), {"beta[tv]": 1 + decay, "decay[tv]": decay})
+    assert cycle(state, lift_test(400, 300, start=10))[1].tests[0].excision.lag == 1
+
+
+def test_a_midweek_holdout_agrees_with_rows_that_are_dark_on_its_days():
+    recorded = np.full(WEEKS, 70.0)
+    recorded[10:14] = [30, 0, 0, 40]
+    state = state_of(one_channel(recorded), gaussian().draws.values)
+    record = cycle(state, lift_test(420, 90, start=week(10) + timedelta(days=3), weeks=3, spend=210))[1]
+    assert reasons(record) == {"EXCISION_UNAVAILABLE"}
+
+
+def test_two_spellings_of_a_region_are_one_flight_on_a_national_model():
+    run = Run(registry=Registry(aliases=(Alias("geo", "CA", "California"),)))
+    tests = [lift_test(160, 40, test_id=geo, geos=(geo,), geo_share=0.2, spend=80) for geo in ("CA", "California")]
+    assert cycle(gaussian(), *tests, run=run)[0].absorbed_ids == ("CA",)
+
+
+@pytest.fixture(scope="module")
+def regional():
+    """Labelled Tier A so that a dry run plans a refit."""
+    return replace(state_of(one_channel(geos=("a", "b", "c")), gaussian(draws=400).draws.values), tier="A")
+
+
+JOINT = lift_test(800, 200, start=10, geos=("a",), control_geos=("b",))
+IN_ITS_CONTROL = lift_test(800, 200, start=12, test_id="t2", geos=("b",))
+
+
+def test_a_flight_is_not_modelled_through_rows_that_another_test_excises(regional):
+    def modes(*tests):
+        record = dry_run(regional, tests, CycleOptions(overlap="joint"), Run())
+        return [test.excision.mode for test in record.tests]
+
+    assert modes(JOINT, lift_test(800, 200, start=12, test_id="t2", geos=("c",))) == ["joint", "excise"]
+    assert modes(JOINT, IN_ITS_CONTROL) == ["excise", "excise"]
+
+
+def test_excising_the_rows_of_an_absorbed_joint_test_goes_to_review(regional):
+    window = Excision("joint", JOINT.start, JOINT.end, 0, ("a",), ("b",))
+    state = replace(regional, absorbed=(Absorbed(JOINT, "R2", excision=window),))
+    assert reasons(dry_run(state, [IN_ITS_CONTROL], CycleOptions(), Run())) == {"JOINT_ROWS_EXCISED"}

@@ -139,3 +139,42 @@ def test_the_carryover_share_of_a_linear_channel_is_its_lag_weight_inside_the_wi
     test = lift_test(start=10, weeks=1, cooldown_days=7)
     share = carryover_share(one_channel(adstock=CARRYOVER), values, np.ones(1), test)
     assert share == pytest.approx(weights[:2].sum() / weights.sum())
+
+
+@pytest.mark.parametrize(("rows", "offset"), [([30, 0, 0, 40], 3), ([1, 2, 1, 70], 0)])
+def test_a_dark_holdout_is_not_read_off_its_edge_weeks_or_its_leakage(rows, offset):
+    recorded = np.full(WEEKS, 70.0)
+    recorded[10:14] = rows
+    with pytest.raises(FlightError, match="must state"):
+        theta(hill(recorded), lift_test(start=week(10) + timedelta(days=offset), weeks=3))
+
+
+def test_a_launch_may_state_a_rounded_spend():
+    recorded = np.zeros(WEEKS)
+    recorded[10:14] = 99.9
+    test = lift_test(start=10, quantity="INTERVAL_LIFT", spend_change=400)
+    assert theta(one_channel(recorded), test, {"beta[tv]": 2.0}) == pytest.approx(800)
+
+
+def test_spend_recorded_outside_the_training_dates_is_used_and_lead_in_media_alone_is_not():
+    model = hill()
+    windowed = replace(model, calendar=replace(model.calendar, training_start=8, training_stop=40))
+    for start in (2, 44):
+        assert theta(windowed, lift_test(start=start)) == pytest.approx(theta(model, lift_test(start=start)))
+    lead_in = replace(windowed, channels=(replace(model.channels[0], spend=scaled(SPEND, slice(8), 0)[None]),))
+    with pytest.raises(FlightError, match="must state"):
+        theta(lead_in, lift_test(start=2))
+
+
+def test_an_organic_channel_is_never_dropped_from_a_sum_that_the_rows_cannot_show():
+    tv = one_channel(100.0)
+    email = replace(one_channel(0.0, media=np.full((1, WEEKS), 10.0)).channels[0], name="email")
+    both, values = replace(tv, channels=(*tv.channels, email)), {"beta[tv]": 2.0, "beta[email]": 1.0}
+    assert theta(both, lift_test(start=10, channels=("tv", "email")), values) == pytest.approx(840)
+    with pytest.raises(FlightError, match="without spend"):
+        theta(both, lift_test(channels=("tv", "email"), spend=400), values)
+
+
+def test_a_channel_that_never_ran_is_not_predicted_to_do_nothing():
+    with pytest.raises(FlightError, match="no media"):
+        theta(one_channel(0.0), lift_test(start=10, spend=400), {"beta[tv]": 2.0})

@@ -7,10 +7,11 @@ from calibration.codec import decode, encode
 from calibration.core.experiment import Arm
 from calibration.core.mmm.prediction import predict
 from calibration.core.policy import Policy
+from calibration.core.routes.moving import close_with_amplitude
 from calibration.core.routes.reweight import gate
 from calibration.core.state import State
 from calibration.simulation import simulated_test
-from tests.core.worlds import brand, cycle, gaussian, lift_test, reasons
+from tests.core.worlds import brand, cycle, gaussian, lift_test, one_channel, reasons
 
 GRID = np.linspace(1, 1600, 40_000)
 PRIOR = stats.norm.pdf(GRID, 800, 120)
@@ -144,3 +145,23 @@ def test_a_target_of_the_wrong_sign_is_attached_for_review(state):
     assert (record.tests[0].disposition, child.absorbed, child.refit_pending) == ("attached", (), False)
     assert "WRONG_SIGN_TARGET" in reasons(record)
     assert record.channels_after == record.channels_before
+
+
+def test_a_cut_and_a_boost_say_the_same_as_lifts_and_as_marginal_returns(state):
+    def result(quantity, per):
+        lifts = {-100.0: -150.0, 100.0: 240.0}
+        arms = [Arm(y / per(x), 50 / abs(per(x)), str(x), spend=400, spend_change=x) for x, y in lifts.items()]
+        return cycle(state, lift_test(quantity=quantity, arms=tuple(arms)))[1]
+
+    lifts, returns = result("INTERVAL_LIFT", lambda change: 1), result("MROAS", lambda change: change)
+    assert returns.tests[0].p == pytest.approx(lifts.tests[0].p)
+    assert returns.channels_after["tv"].roas.sd == pytest.approx(lifts.channels_after["tv"].roas.sd)
+    assert "CORRELATION_ASSUMED" in lifts.tests[0].notes
+
+
+def test_amplitudes_that_cancel_in_a_draw_are_not_blown_up_to_meet_a_target():
+    model, values = one_channel(geos=("a", "b")), {"beta[tv]": np.array([[2.0, -1.999], [1.0, 3.0], [0.0, 0.0]])}
+    test, wanted = lift_test(spend=800), np.full((3, 1), 400.0)
+    moved = close_with_amplitude(model, values, test, wanted)
+    assert predict(model, moved, test) == pytest.approx(wanted)
+    assert moved["beta[tv]"][:2] == pytest.approx(np.array([[2.5, -1.5], [0.25, 0.75]]), abs=0.01)

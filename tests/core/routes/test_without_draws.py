@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from calibration.core.admission import admit
 from calibration.core.base import Moments
@@ -7,6 +8,7 @@ from calibration.core.mmm.model import Outcome, ReportedChannel, ReportedModel
 from calibration.core.options import Run
 from calibration.core.policy import Policy
 from calibration.core.state import Imported
+from calibration.core.summary import channel_figures
 from tests.core.worlds import cycle, lift_test, one_channel, reasons, state_of
 
 
@@ -89,3 +91,10 @@ def test_totals_and_opaque_models_only_attach(fields, tier):
     test = cycle(state, lift_test(700, 100, spend=400))[1].tests[0]
     assert (state.tier, test.disposition, test.route) == (tier, "attached", "R6")
     assert "G-CAL-04" in test.notes
+
+
+def test_the_interval_of_a_wide_point_estimate_stays_above_zero():
+    roas = channel_figures(point_estimates(reported_roas=Moments(2.0, 1.6)), Policy())["tv"].roas
+    lognormal = stats.lognorm(np.sqrt(np.log(1.64)), scale=2 / np.sqrt(1.64))
+    assert (roas.mean, roas.sd) == pytest.approx((lognormal.mean(), lognormal.std()))
+    assert (roas.low, roas.high) == pytest.approx(lognormal.interval(0.9))
