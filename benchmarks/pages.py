@@ -46,9 +46,8 @@ def pages_of(client: Any, model: str, number: int) -> dict[str, str]:
     found = {view: path + QUERIES.get(view, "") for view, path in addresses(model, number).items()}
     found |= {f"{view}{query}": found[view] + query for view, queries in VARIANTS.items() for query in queries}
     answers = {view: client.get(path) for view, path in found.items()}
-    assert not (refused := [view for view, answer in answers.items() if answer.status_code not in (200, 302, 405)]), (
-        refused
-    )
+    refused = [view for view, answer in answers.items() if answer.status_code not in (200, 302, 405)]
+    assert not refused, refused
     return {
         view: found[view]
         for view, answer in answers.items()

@@ -7,6 +7,7 @@ from django.urls import get_resolver
 
 # These take a secret, belong to a sign-on provider, or are read by monitoring.
 NOT_VISITED = {"password_reset_confirm", "oidc_login", "oidc_callback", "revoke_token", "metrics", "api:schema"}
+NOT_VISITED |= {"preview_model"}  # exists only during an upload, where the main job's journey checks it
 
 
 def _routes(patterns, prefix="", namespace=""):

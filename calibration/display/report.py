@@ -135,6 +135,10 @@ class CycleReport:
         return [test for test in self.tests if test.result.test_id not in listed]
 
     @property
+    def attention_count(self) -> int:
+        return sum(test.needs_attention for test in self.tests)
+
+    @property
     def flagged_count(self) -> int:
         return sum(test.flagged for test in self.record.tests)
 
@@ -174,6 +178,10 @@ class ChannelReport:
     def rows(self) -> list[ChannelRow]:
         names = {**story.moves(self.before, self.after), **self.after, **self.before}
         return [ChannelRow(name, self.before.get(name), self.after.get(name)) for name in names]
+
+    @property
+    def approximate(self) -> str:
+        return story.listed([name for name, figures in self.after.items() if figures.dependence == "per_channel"])
 
     @cached_property
     def outcome_currency(self) -> str:

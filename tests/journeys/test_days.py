@@ -69,6 +69,7 @@ def test_a_lead_works_through_a_review_by_keyboard_and_a_second_window_is_told(v
         page.get_by_role("link", name=test_id, exact=True).press("Enter")
         expect(page.get_by_role("heading", name=f"Test {test_id}")).to_be_visible()
     expect(page.locator("#test .plot .main-svg").first).to_be_visible()
+    page.get_by_role("link", name="0 of 4 ticked").press("Enter")
     tab_to(page, page.locator("#test").get_by_role("checkbox").first)
     page.keyboard.press("Space")
     expect(page.locator("#tick-count")).to_have_text("1 of 4 ticked")
