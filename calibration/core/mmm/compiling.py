@@ -9,17 +9,18 @@ import numba
 
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
+INTERNAL: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 CORE = Path(__file__).parent.parent
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A function for other kernels to call. It may not allocate, so it need not count references to arrays."""
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    return numba.njit(**INTERNAL, **OPTIONS)(function)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """A small function that must melt into its caller's loop for that loop to vectorise."""
-    return numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    return numba.njit(forceinline=True, **INTERNAL, **OPTIONS)(function)
 
 
 def entry(*sources: str, signature: Any = None) -> Callable[[Callable[..., Any]], Any]:

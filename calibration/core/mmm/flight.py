@@ -164,7 +164,7 @@ class _Grid:
         self.assumed = ~self.inside & ((rows >= 0) | (flight_rows[0] < 0))
 
     def take(self, cells: Array) -> Array:
-        return cells[np.ix_(self.geos, np.clip(self.rows, 0, self.calendar.periods - 1))] * self.inside
+        return cells[np.ix_(np.array(self.geos), np.clip(self.rows, 0, self.calendar.periods - 1))] * self.inside
 
     def spending(self, channels: list[Channel]) -> tuple[float, float, bool]:
         """The flight's total by days, its total at the rate of its fullest rows, and whether those are dark."""

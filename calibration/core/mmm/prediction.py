@@ -27,7 +27,7 @@ def tested_total(test: Experiment, flight: Flight) -> float:
 
 def contrasts_between(model: Mmm, flight: Flight, high: float, low: float, scale: float = 1.0) -> tuple[Contrast, ...]:
     """The effect over the window of one flight total against another, in the tested geos' own outcome."""
-    geos = list(flight.geos)
+    geos = np.array(flight.geos)
     value = np.outer(model.outcome_scale[geos], np.full(len(flight.rows), scale * flight.market_share))
     if model.value_per_outcome is not None:
         value = value * model.value_per_outcome[np.ix_(geos, np.clip(flight.rows, 0, model.calendar.periods - 1))]
