@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -36,6 +36,7 @@ class Sheet:
             self._places.setdefault(title, []).append(place)
         self._by_key = {key_of(title): title for title in reversed(self.columns)}
         self._marks: dict[str, set[str]] = {}
+        self._name_places: set[int] = set()
 
     def __len__(self) -> int:
         return len(self._body.rows)
@@ -44,6 +45,11 @@ class Sheet:
         """The first of `names` that the table has, as the table spells it. "" is the first unnamed column."""
         found = (name if name in self._places else self._by_key.get(key_of(name)) for name in names)
         return next((title for title in found if title is not None), None)
+
+    def set_name_columns(self, columns: Iterable[str]) -> None:
+        """An id such as 1.1, or geos such as 501,502, say nothing about how the table spells its numbers."""
+        self._name_places = {self._place(column) for column in columns}
+        self.__dict__.pop("_mark", None)
 
     def problem(self, message: str, index: int | None = None, column: str = "") -> Problem:
         return Problem(message, self.name, None if index is None else self.row_numbers[index], column)
@@ -214,7 +220,8 @@ class Sheet:
         return _evidence((cell for cell in self._text_cells() if "/" in cell or "-" in cell[1:3]), date_readings)
 
     def _text_cells(self) -> Iterable[str]:
-        cells = chain.from_iterable(map(self._body.cells, range(len(self))))
+        rows = map(self._body.cells, range(len(self)))
+        cells = (cell for row in rows for place, cell in enumerate(row) if place not in self._name_places)
         return (cell for cell in islice(cells, 20 * EVIDENCE_CELLS) if isinstance(cell, str))
 
     def _column_marks(self, column: str) -> set[str]:

@@ -68,7 +68,12 @@ def _one_arm(row: Row, names: Names, has_ids: bool) -> Experiment | None:
         return None
     if days := {"per_period": facts.period_days, "per_week": 7, "per_day": 1}.get(basis):
         periods = ((window[1] - window[0]).days + 1) / days
-        arm = replace(arm, **{name: getattr(arm, name) * periods for name in row.on_basis if getattr(arm, name)})
+        totals = set(row.on_basis)
+        if totals and window[2]:  # an average over the cool-down too would change the return that the row states
+            totals, basis = totals | {"estimate", "se"}, "total"
+            control_se = control_se and control_se * periods
+            row.note("READ_AS", f"Like the spend, the lift is an average over the flight's {periods:.4g} periods.")
+        arm = replace(arm, **{name: getattr(arm, name) * periods for name in totals if getattr(arm, name)})
     return Experiment(
         test_id="",
         channels=channels,

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from calibration.core.base import Frozen, Note
 from calibration.core.errors import InputError, Problem, unknown
-from calibration.formats.sheets.cells import CURRENCY, Cell, Number, is_missing, key_of, text_of
+from calibration.formats.sheets.cells import CURRENCY, Cell, Number, is_missing, key_of, number_readings, text_of
 from calibration.formats.sheets.choices import Ambiguous
 from calibration.formats.sheets.sheet import Sheet
 from calibration.formats.tests.answers import Answers
@@ -18,6 +18,7 @@ LONGEST_NAME = 200
 SMALLEST = 1e-18  # of any figure but zero; its inverse is the largest
 
 AMOUNTS = ("estimate", "se", "ci_low", "ci_high", "spend", "spend_change", "baseline")
+TOTALS = ("spend", "spend_change", "baseline")  # which have no third decimal
 PERCENT_HEADING = re.compile(r"(?<!\d)(?<!\d )%|percent|pct", re.I)  # but not the level in "95% lower"
 MULTIPLE_HEADING = re.compile(
     r"(?<![^\W_])(k|m|mn|mio|tsd|000s?|thousands?|millions?|[kmt]eur|[km]usd)(?![^\W_])", re.I
@@ -55,6 +56,13 @@ class Row:
     def default(self, name: str, value: Cell | None) -> None:
         if value is not None and not self.has(name):
             self.cells[name] = value
+
+    def supply(self, name: str, text: str) -> None:
+        """Take a value that the user typed, who need not write numbers as the file does."""
+        self.cells[name] = text
+        readings = sorted({abs(number.value) for number in number_readings(text).values()})
+        if name in TOTALS and len(readings) == 2 and abs(self.value(name) or 0) == readings[0]:
+            self.refuse(name, f"is '{text}' {readings[1]:.0f} or {readings[0]:g}? Write it without a thousands mark.")
 
     def need(self, name: str, why: str = "") -> bool:
         """Whether the row has the field; if not, it is asked for."""
@@ -156,6 +164,8 @@ class Table:
     has_ids: bool = False  # otherwise ids are made from channel and date
 
     def rows(self, answers: Answers) -> list[Row]:
+        names = (column for name, column in self.columns.items() if name in FIELDS and FIELDS[name].kind == "text")
+        self.sheet.set_name_columns(names)
         indices = range(len(self.sheet)) if self.indices is None else self.indices
         rows = [Row(self.sheet, index, self.columns) for index in indices]
         if strays := answers.by_row.keys() - {row.number for row in rows}:
@@ -170,9 +180,9 @@ class Table:
                 raise InputError(self.sheet.problem(message))
         for position, row in enumerate(rows):
             row.alone = len(rows) == 1
-            for name, value in answers.fillers(position, len(rows)).items():
-                row.default(name, value)
-            row.cells |= answers.by_row.get(row.number, {})
+            fillers = {name: text for name, text in answers.fillers(position, len(rows)).items() if not row.has(name)}
+            for name, text in (fillers | answers.by_row.get(row.number, {})).items():
+                row.supply(name, text)
             self.translate(row)
         return rows
 

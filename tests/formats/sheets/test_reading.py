@@ -145,3 +145,15 @@ def test_wide_tables_of_plain_numbers_are_exact(separator, mark):
     lines = [separator.join(f'"{name}"' for name in names)]
     lines += [separator.join(map(repr, row)).replace(".", mark) for row in values.tolist()]
     np.testing.assert_array_equal(read_sheet("\n".join(lines)).matrix(names[::-1]), values[:, ::-1])
+
+
+def test_a_doubtful_code_page_is_refused_rather_than_garbled():
+    with pytest.raises(InputError, match="Save it as CSV UTF-8"):
+        read_sheet("a,b\n£5,x\n".encode("cp1252"))
+    assert read_sheet("id,spend\ncut £,£100\n".encode("cp1252")).texts("id") == ["cut £"]
+
+
+@pytest.mark.parametrize("cell", ["tv;search", '"tv;search"'])
+def test_a_semicolon_in_every_row_is_not_taken_for_the_separator(cell):
+    sheet = read_sheet("channel,spend\n" + f"{cell},5\n" * 4)
+    assert sheet.texts("channel") == ["tv;search"] * 4

@@ -198,3 +198,10 @@ def test_any_other_sheet_is_asked_for_its_basis_and_sign():
     given = FLIGHT | {"column.estimate": "Uplift", "design": "geo_randomized", "quantity": "CONTRIBUTION", "spend": 200}
     assert asked(sheet, **given) == {"basis", "treatment"}
     assert one(sheet, basis="total", treatment="go_dark", **given).arms[0].estimate == 300
+
+
+def test_a_cool_down_keeps_the_return_that_a_lift_table_states():
+    source = "channel,x,delta_x,delta_y,sigma\ntv,10000,-3000,-4000,1000"
+    test = one(source, design="geo_randomized", cooldown_days=14, **FLIGHT)
+    assert (test.basis, test.arms[0].spend_change) == ("total", -18_000)
+    assert figures(test) == ("INTERVAL_LIFT", -24_000, 6_000)

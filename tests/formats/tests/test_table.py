@@ -237,3 +237,20 @@ def test_any_row_gives_a_usable_test_or_a_fault(change):
     reading = read(table(change))
     assert bool(reading.tests) != bool(reading.faults())
     assert all(1e-100 < arm.se < 1e100 for test in reading.tests for arm in test.arms)
+
+
+GERMAN = (
+    "test_id;channel;design;quantity;start;end;estimate;se\n"
+    "1.1;tv;geo_randomized;CONTRIBUTION;05.01.2026;15.02.2026;300.000;60.000"
+)
+
+
+def test_an_id_that_looks_like_a_number_does_not_settle_the_decimal_mark():
+    (arm,) = one(GERMAN, spend="200.000").arms
+    assert (arm.estimate, arm.se, arm.spend) == (300_000, 60_000, 200_000)
+
+
+@pytest.mark.parametrize(("source", "spend"), [(GERMAN, "200,000"), (table({"spend": None}), "200.000")])
+def test_a_typed_spend_is_not_shrunk_by_the_files_decimal_mark(source, spend):
+    (fault,) = read(source, spend=spend).faults()
+    assert "200000 or 200?" in fault.message
