@@ -18,9 +18,10 @@ from calibration.core.options import Adjustment, CycleOptions, Overlap, Run
 from calibration.core.pipeline import dry_run, run_cycle
 from calibration.core.planning.design import Design
 from calibration.core.planning.forecast import forecast
+from calibration.core.record import Figure
 from calibration.core.routes.refit import refit
 from calibration.core.state import Absorbed, Imported, State
-from calibration.core.summary import channel_figures, draw_weights, figure
+from calibration.core.summary import INTERVAL_SDS, channel_figures, draw_weights, figure
 
 
 class Bench:
@@ -50,8 +51,15 @@ class Bench:
         child, record = run_cycle(parent, [test], options, self.run)
         result = record.tests[0]
         method = route + (" joint" if overlap == "joint" else "") + (" full weight" if full_weight else "")
+        trial = self._score(child, flight, method)
+        if route == "R5" and trial.lift and result.after:
+            # Without draws, only the record knows how sure the prediction is.
+            mean, reach = result.after.mean, INTERVAL_SDS * result.after.sd
+            trial = replace(
+                trial, lift=replace(trial.lift, figure=Figure(mean, result.after.sd, mean - reach, mean + reach))
+            )
         return replace(
-            self._score(child, flight, method),
+            trial,
             route=result.route,
             flagged=result.flagged,
             experiment_weight=result.experiment_weight,

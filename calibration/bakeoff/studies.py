@@ -85,7 +85,8 @@ def corrupted(case: Case) -> list[Trial]:
 
 
 def wrong_model(case: Case) -> list[Trial]:
-    cut = _by_routes(case.bench, case.in_turn("partial cut"), "R2", "R4", "R5")
+    flight = case.in_turn("partial cut")
+    cut = [*case.bench.take_both_ways(flight), *_by_routes(case.bench, flight, "R4", "R5")]
     return [*cut, *without_carryover(case), *holdouts(case)]
 
 

@@ -63,7 +63,7 @@ class Policy(Frozen, frozen=True, forbid_unknown_fields=True):
 
     pilot_methods: Annotated[
         tuple[Literal["interval_lift", "R5"], ...], _about("Pilot methods", "These always go to review.")
-    ] = ("interval_lift", "R5")
+    ] = ("R5",)
     budget_bound: Annotated[Share, _about("Budget bound", "How far a channel's spend may move.")] = 0.3
     evidence_fresh_days: Annotated[int, Meta(ge=1, le=36500), _about("Recent evidence", "Age in days.")] = 365
     allow_own_tests: Annotated[bool, _about("Own tests", "A lead may confirm a test they uploaded.")] = False
