@@ -12,6 +12,7 @@ class Upload(Frozen, frozen=True):
     label: str = ""
     contains: tuple[str, ...] = ()  # ids of the tests that the uploader says are inside
     lists: tuple[str, ...] = ()  # and of those that the file itself lists
+    held: bool = False  # it is not among the history's files yet: see `storage.hold`
 
 
 class Order(Frozen, frozen=True):

@@ -16,9 +16,11 @@ from msgspec import structs
 
 from calibration import codec
 from calibration.core.base import Array, Frozen
+from calibration.core.errors import InputError
 from calibration.core.mmm.model import Draws, Model, Outcome, ReportedModel
 from calibration.core.state import Absorbed, Imported, State
 
+HISTORY, HELD = "blobs", "uploads"
 CHUNK_BYTES = 16 * 2**20
 WARM_BYTES = 512 * 2**20
 STORED_APART = ReportedModel(Outcome(""), "")
@@ -85,8 +87,8 @@ def _same(one: Any, other: Any) -> bool:
 warm = _WarmValues()
 
 
-def name_of(digest: str) -> str:
-    return f"blobs/{digest[:2]}/{digest}"
+def name_of(digest: str, folder: str = HISTORY) -> str:
+    return f"{folder}/{digest[:2]}/{digest}"
 
 
 def save(value: object) -> str:
@@ -114,6 +116,21 @@ def load_imported(digest: str) -> Imported:
     return _assemble(digest, Imported)
 
 
+def hold(imported: Imported, model_name: str) -> str:
+    """Keep rows whose fit may yet fail. Unlike the history's files, this one is shared by no other model."""
+    return _write(codec.encode((model_name, imported)), HELD)
+
+
+def load_held(digest: str) -> Imported:
+    if not default_storage.exists(name_of(digest, HELD)):
+        raise InputError("This upload is no longer kept. Upload the file again.")
+    return codec.decode(_read(digest, HELD), tuple[str, Imported])[1]
+
+
+def release(digest: str) -> None:
+    default_storage.delete(name_of(digest, HELD))
+
+
 def load_model(state_digest: str) -> Model:
     return _load_warm(load(state_digest, Manifest).model, Model)
 
@@ -135,21 +152,22 @@ def check(digest: str) -> None:
     _read(digest)
 
 
-def _write(data: bytes) -> str:
+def _write(data: bytes, folder: str = HISTORY) -> str:
     digest = hashlib.sha256(data).hexdigest()
-    if not default_storage.exists(name_of(digest)):
-        default_storage.save(name_of(digest), ContentFile(data))
+    if not default_storage.exists(name_of(digest, folder)):
+        default_storage.save(name_of(digest, folder), ContentFile(data))
     return digest
 
 
-def _read(digest: str) -> bytes:
+def _read(digest: str, folder: str = HISTORY) -> bytes:
+    name = name_of(digest, folder)
     try:
-        with default_storage.open(name_of(digest)) as file:
+        with default_storage.open(name) as file:
             data = file.read()
     except FileNotFoundError:
-        raise DamagedFile(f"The stored file {name_of(digest)} is missing.") from None
+        raise DamagedFile(f"The stored file {name} is missing.") from None
     if hashlib.sha256(data).hexdigest() != digest:
-        raise DamagedFile(f"The stored file {name_of(digest)} has been changed.")
+        raise DamagedFile(f"The stored file {name} has been changed.")
     return data
 
 

@@ -14,6 +14,10 @@ from django.db.models.options import Options
 from calibration.models import AppendOnly
 
 REFUSAL = "history is append-only"
+TRIGGER_NAMES = {
+    "sqlite": "SELECT name FROM sqlite_master WHERE type = 'trigger'",
+    "postgresql": "SELECT tgname FROM pg_trigger WHERE pg_table_is_visible(tgrelid)",
+}
 POSTGRESQL_FUNCTION = f"""
     CREATE OR REPLACE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql
     AS $$ BEGIN RAISE EXCEPTION '{REFUSAL}' USING ERRCODE = 'integrity_constraint_violation'; END $$
@@ -44,8 +48,8 @@ def _postgresql_triggers(table: Options) -> dict[str, str]:
     return {"change": f"BEFORE {events} ON {table.db_table} FOR EACH STATEMENT EXECUTE FUNCTION refuse_change()"}
 
 
-def _triggers(using: str) -> Iterator[tuple[str, str]]:
-    """For each trigger, the statements that drop it and create it."""
+def _triggers(using: str) -> Iterator[tuple[str, str, str]]:
+    """For each trigger, its name and the statements that drop it and create it."""
     connection = connections[using]
     existing = connection.introspection.table_names()
     on_sqlite = connection.vendor == "sqlite"
@@ -55,7 +59,7 @@ def _triggers(using: str) -> Iterator[tuple[str, str]]:
             for event, definition in (_sqlite_triggers if on_sqlite else _postgresql_triggers)(table).items():
                 name = f"{table.db_table}_refuse_{event}"
                 drop = f"DROP TRIGGER IF EXISTS {name}" + ("" if on_sqlite else f" ON {table.db_table}")
-                yield drop, f"CREATE TRIGGER {name} {definition}"
+                yield name, drop, f"CREATE TRIGGER {name} {definition}"
 
 
 def install(using: str = DEFAULT_DB_ALIAS, **signal_arguments: object) -> None:
@@ -63,9 +67,19 @@ def install(using: str = DEFAULT_DB_ALIAS, **signal_arguments: object) -> None:
     with transaction.atomic(using), connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute(POSTGRESQL_FUNCTION)
-        for drop, create in _triggers(using):
+        for _, drop, create in _triggers(using):
             cursor.execute(drop)
             cursor.execute(create)
+
+
+def install_if_missing(using: str = DEFAULT_DB_ALIAS) -> None:
+    """A plain `migrate` that is killed after its last migration leaves the schema current, but unguarded."""
+    connection = connections[using]
+    with connection.cursor() as cursor:
+        cursor.execute(TRIGGER_NAMES[connection.vendor])
+        present = {name for (name,) in cursor.fetchall()}
+    if any(name not in present for name, _, _ in _triggers(using)):
+        install(using)
 
 
 @contextmanager
@@ -73,7 +87,7 @@ def lifted(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
     """Allow changes for a while, as emptying a test database needs."""
     connections[using].check_constraints()  # PostgreSQL will not alter a table that has deferred checks to run
     with connections[using].cursor() as cursor:
-        for drop, _ in _triggers(using):
+        for _, drop, _ in _triggers(using):
             cursor.execute(drop)
     try:
         yield

@@ -12,11 +12,12 @@ from calibration.api.base import Endpoint, Input, operation
 from calibration.api.wire import Settings, path_of
 from calibration.core.errors import InputError
 from calibration.core.state import Imported
+from calibration.formats.models.choices import ModelChoices
 from calibration.formats.models.limits import UPLOAD_BYTES
 from calibration.formats.models.preview import ModelPreview, preview_of
 from calibration.management.base import settings_from
 from calibration.models import Job, User
-from calibration.services import imports
+from calibration.services import imports, model_uploads
 
 
 class ModelFile(Input, frozen=True, kw_only=True):
@@ -32,11 +33,9 @@ class ModelUpload(ModelFile, frozen=True, kw_only=True):
     ] = False
 
 
-def _read(form: ModelFile) -> Imported:
-    from calibration.formats.models.reading import ModelChoices, read_model
-
+def _read(form: ModelFile, name: str = "", user: User | None = None) -> Imported:
     choices = ModelChoices.from_settings(settings_from(form.set))
-    return read_model(path_of(form.file), label=form.file.name or "", choices=choices)
+    return model_uploads.read_upload(path_of(form.file), form.file.name or "", choices, name, user)
 
 
 def request_upload(form: ModelUpload, user: User) -> Job:
@@ -45,7 +44,8 @@ def request_upload(form: ModelUpload, user: User) -> Job:
         raise InputError(f"'{name}' exists and is open to everyone. A lead can restrict it on its Access page.")
     members: list[User] | None = [] if form.restricted else None
     label = form.file.name or ""
-    return imports.request_import(name, _read(form), user=user, label=label, contains=form.contains, members=members)
+    imported = _read(form, name, user)
+    return imports.request_import(name, imported, user=user, label=label, contains=form.contains, members=members)
 
 
 class Preview(Endpoint):

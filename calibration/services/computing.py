@@ -44,7 +44,8 @@ def compute(recipe: Recipe, run: Run) -> Result:
         from calibration.core.admission import admit
 
         assert recipe.upload is not None
-        start, admission = admit(storage.load_imported(recipe.upload.imported), run, recipe.contains)
+        load = storage.load_held if recipe.upload.held else storage.load_imported
+        start, admission = admit(load(recipe.upload.imported), run, recipe.contains)
     else:
         start = storage.load_state(recipe.start)
     if recipe.kind != Version.Kind.REFIT and not recipe.tests:

@@ -3,8 +3,9 @@
 import unicodedata
 from collections.abc import Sequence
 
-from django.db.models import Value
+from django.db.models import Q, Value
 from django.db.models.functions import Lower
+from msgspec.structs import replace
 
 from calibration import access, selectors, storage
 from calibration.core.errors import InputError
@@ -57,12 +58,32 @@ def request_import(
     model = MarketingModel.objects.filter(name=name).first()
     declared = _declared_ids(contains, model)
     listed = (*imported.declared, *(entry.test.test_id for entry in imported.absorbed))
-    upload = Upload(storage.save_state(imported), label, tuple(id_ for id_ in declared if id_ not in listed), listed)
     may_refit = isinstance(imported.model, Mmm) and imported.model.specification is not None
+    unfitted = may_refit and imported.draws is None
+    digest = storage.hold(imported, name) if unfitted else storage.save_state(imported)
+    upload = Upload(digest, label, tuple(id_ for id_ in declared if id_ not in listed), listed, held=unfitted)
     queue = Job.Queue.REFIT if may_refit else Job.Queue.QUICK
     member_ids = None if members is None else tuple(member.pk for member in (*members, user) if member)
     order = Order(upload=upload, members=member_ids)
     return jobs.submit(Job.Kind.IMPORT, queue, order, user=user, model=model, name=name, wake=wake)
+
+
+def kept(upload: Upload) -> Upload:
+    """The upload among the history's files, now that it makes a version."""
+    if not upload.held:
+        return upload
+    return replace(upload, imported=storage.save_state(storage.load_held(upload.imported)), held=False)
+
+
+def release_rows(job: Job) -> None:
+    """Remove the rows that were held for a job, once they are in the history or have proved unusable."""
+    upload = job.order.upload
+    if not (upload and upload.held):
+        return
+    sharing = Job.objects.filter(model_name=job.model_name, order_json__contains=upload.imported)
+    settled = sharing.filter(Q(status=Job.Status.DONE) | Q(bad_input=True), pk=job.pk)
+    if settled.exists() and not sharing.filter(status__in=Job.ACTIVE).exists():
+        storage.release(upload.imported)
 
 
 def _declared_ids(typed: Sequence[str], model: MarketingModel | None) -> list[str]:

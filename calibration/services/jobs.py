@@ -136,8 +136,17 @@ def retry(job: Job, user: User | None) -> Job:
         raise InputError("Only a job that failed or was cancelled can be run again.")
     if job.subject:
         raise InputError(f"Version {job.subject.number} went back to the queue: decide on it again there.")
+    if job.bad_input and job.order.upload and job.order.upload.held:
+        raise InputError("Rows that could not be fitted are not kept. Upload the file again.")
     kind, queue = Job.Kind(job.kind), Job.Queue(job.queue)
     return submit(kind, queue, job.order, user=user, model=job.model, name=job.model_name)
+
+
+def failures_before(job: Job, parent: Version | None) -> int:
+    """How often the same work has failed since its parent was made."""
+    same = Job.objects.filter(status=Job.Status.FAILED, model_name=job.model_name, kind=job.kind, pk__lt=job.pk)
+    same = same.filter(finished_at__gte=parent.created_at) if parent else same
+    return same.filter(order_json=job.order_json).count()
 
 
 def reclaim_expired() -> None:

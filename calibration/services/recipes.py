@@ -1,6 +1,6 @@
 """What a job will compute, read off the database as it is now. Nothing here loads draws."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
@@ -72,7 +72,19 @@ def for_cycle(model: MarketingModel, order: Order) -> Recipe:
         )
     _check_adjusted(order.options, rows)
     reasons = tuple(filter(None, map(_second_hearing, rows.values())))
-    return replace(_cycle(head, rows, order.options), reasons=reasons)
+    return replace(_cycle(head, rows | _declared_beside(head, rows), order.options), reasons=reasons)
+
+
+def _declared_beside(head: Version, rows: dict[str, LiftTest]) -> dict[str, LiftTest]:
+    """Tests that production knows only by id, and that these may be copies of. The cycle needs their figures."""
+    flights = [row.experiment for row in rows.values()]
+    beside = {
+        test_id: row
+        for test_id, row in _current(head.model, head.summary.absorbed_tests).items()
+        if any(flight.start <= row.experiment.end and row.experiment.start <= flight.end for flight in flights)
+    }
+    with_figures = _held_by(head, beside) if beside else {}
+    return {test_id: row for test_id, row in beside.items() if test_id not in with_figures}
 
 
 def for_revision(version: Version, options: CycleOptions) -> Recipe:
@@ -200,7 +212,7 @@ def _refresh(parent: Version, upload: Upload, options: CycleOptions) -> Recipe:
     )
 
 
-def _held_by(version: Version, test_ids: Sequence[str]) -> dict[str, Experiment]:
+def _held_by(version: Version, test_ids: Collection[str]) -> dict[str, Experiment]:
     """Tests that came inside a bundle are in the state alone."""
     absorbed = storage.load_absorbed(version.state_hash)
     return {entry.test.test_id: entry.test for entry in absorbed if entry.test.test_id in test_ids}

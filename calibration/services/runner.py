@@ -9,7 +9,7 @@ from calibration import access, storage
 from calibration.core.errors import InputError
 from calibration.models import Job, MarketingModel, User, Version
 from calibration.models.base import to_json
-from calibration.services import computing, jobs, members, recipes, verification, versions
+from calibration.services import computing, imports, jobs, members, recipes, verification, versions
 from calibration.services.heartbeat import Heartbeat
 from calibration.services.locks import lock_model
 
@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 MOST_RESTARTS = 5
 POLL_SECONDS = 0.2
+SEED_STEP = 1_000_003  # a sampler that failed by chance would fail again with the same seed
 
 
 def run(pk: int) -> bool:
@@ -34,6 +35,7 @@ def run(pk: int) -> bool:
         logger.info("Job %s was cancelled or taken over; attempt %s is thrown away.", job.pk, job.attempts)
     except Exception as error:
         _record_failure(job, error)
+    imports.release_rows(job)
     return True
 
 
@@ -59,7 +61,9 @@ def _make_version(job: Job, heartbeat: Heartbeat) -> None:
         if model and not access.can_see(job.requested_by, model):
             raise InputError(f"The name '{model.name}' is taken by a model that you are not a member of.")
         recipe = recipes.for_job(job, model)
-        settings = computing.run_for(model, recipe.seed, heartbeat.report)
+        settings = computing.run_for(
+            model, recipe.seed + SEED_STEP * jobs.failures_before(job, recipe.parent), heartbeat.report
+        )
         draft = versions.draft(recipe, computing.compute(recipe, settings), settings)
         with transaction.atomic():
             model = lock_model(model) if model else None

@@ -1,5 +1,6 @@
 """Turning a result into a version: its files first, then its rows and log entry in one transaction."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
@@ -7,11 +8,11 @@ from msgspec import structs
 
 from calibration import events, selectors, storage
 from calibration.core.options import Adjustment, Run
-from calibration.core.record import CycleRecord, Reason
+from calibration.core.record import CycleRecord, ModelFacts, Reason
 from calibration.models import Job, MarketingModel, ProductionChange, Record, Standing, Version, VersionTest
 from calibration.models.base import to_json
 from calibration.orders import Inputs, Summary
-from calibration.services import log, placement, production
+from calibration.services import imports, log, placement, production
 from calibration.services.computing import Result, library_versions
 from calibration.services.recipes import Recipe
 
@@ -51,7 +52,7 @@ def draft(recipe: Recipe, result: Result, run: Run) -> Draft:
         policy=run.policy,
         registry=run.registry,
         options=recipe.options,
-        upload=recipe.upload,
+        upload=imports.kept(recipe.upload) if recipe.upload else None,
         contains=recipe.contains,
         start=recipe.start or (storage.save_state(result.start) if result.cycle else version.state_hash),
         tests=recipe.tests,
@@ -132,7 +133,20 @@ def _reasons(recipe: Recipe, result: Result) -> list[Reason]:
         if (missing := len(recipe.parent.facts.embedded_tests) - len(result.admission.facts.embedded_tests)) > 0:
             text = f"The new file lacks {missing} of the lift tests that production's own file was fitted to."
             reasons.append(Reason("TEST_NOT_CARRIED", text))
+        reasons += [Reason("REFRESH", text) for text in _differences(recipe.parent.facts, result.admission.facts)]
     return reasons
+
+
+def _differences(old: ModelFacts, new: ModelFacts) -> Iterator[str]:
+    """Changes under which production's tests would be read differently, though each may still be applied."""
+    if new.outcome.name.casefold() != old.outcome.name.casefold():
+        yield f"The outcome is now '{new.outcome.name}', not '{old.outcome.name}'. Tests that name none are read as it."
+    if old.currency and new.currency.casefold() != old.currency.casefold():
+        yield f"Spend is now in {new.currency}, not {old.currency}. Tests that name no currency are not converted."
+    if old.training_dates and new.training_dates and old.period_days == new.period_days == 7:
+        before, now = (f"{facts[0]:%A}" for facts in (old.training_dates, new.training_dates))
+        if before != now:
+            yield f"Weeks now start on {now}, not {before}. Check whether the file's dates mark their start or end."
 
 
 def _reasons_to_review(record: Record, job: Job) -> list[Reason]:

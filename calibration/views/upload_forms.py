@@ -91,9 +91,7 @@ def _count(label: str, help_text: str) -> forms.Field:
 class ChoicesForm(forms.Form):
     """For display only: `choices_in` reads the answers, since the fields are not known until the file is read."""
 
-    def __init__(
-        self, choices: ModelChoices, reading: Reading, preview: ModelPreview | None, earlier: ModelFacts | None
-    ) -> None:
+    def __init__(self, choices: ModelChoices, reading: Reading, preview: ModelPreview | None) -> None:
         is_open = isinstance(reading.question, ColumnsNeeded) and not choices.date
         shown = reading.question.suggestion if is_open and isinstance(reading.question, ColumnsNeeded) else choices
         super().__init__(initial=asdict(shown) | {"channel_names": "\n".join(choices.channels)})
@@ -107,8 +105,8 @@ class ChoicesForm(forms.Form):
             self._add("needed", {"outcome": _text("Outcome", "What the model explains, such as revenue.")})
             self._add("needed", {"channel_names": _text("Channels", "One on each line.", rows=5)})
         self._add_details(preview, has_question=reading.question is not None)
-        for facts in filter(None, (preview.facts if preview else None, earlier)):
-            self._suggest(facts)
+        if preview:
+            self._suggest(preview.facts)
 
     def _add(self, group: str, fields: dict[str, forms.Field]) -> None:
         self.fields |= fields
@@ -150,8 +148,11 @@ class ChoicesForm(forms.Form):
         details |= {
             "currency": _text("Currency of the spend", "A code, such as USD."),
             "unit": _text("Unit of the outcome", "The currency's code if it is money, or a word such as orders."),
-            "family": _select("Kind of outcome", [("sales", "Sales"), ("brand", "Brand, such as awareness")]),
         }
+        families = [("sales", "Sales"), ("brand", "Brand, such as awareness")]
+        details["family"] = _select(
+            "Kind of outcome", families if preview else [("", "As before, or sales"), *families]
+        )
         if preview and preview.tier == "C":
             periods = _options(CURVE_DAYS, "As the table says, if it does")
             details["period"] = _select("Spend and response are per", periods)
@@ -163,7 +164,7 @@ class ChoicesForm(forms.Form):
             self._add("categories", {CATEGORY + name: _text(name) for name in preview.channels})
 
     def _suggest(self, facts: ModelFacts) -> None:
-        """Fill in what is still blank: first from the file, then from the model that it would replace."""
+        """Fill in what is still blank with what was understood."""
         known = {"currency": facts.currency, "unit": facts.outcome.unit, "family": facts.outcome.family}
         known |= {"outcome": facts.outcome.name} if "date" not in self.fields else {}
         known |= {CATEGORY + name: category for name, category in facts.categories.items()}

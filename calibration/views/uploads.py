@@ -47,12 +47,13 @@ def upload(request: HttpRequest) -> HttpResponse:
 def preview(request: HttpRequest, pk: UUID) -> HttpResponse:
     staged, existing = uploads.get_staged(request.user, pk), _named(request)
     production = selectors.production_of(existing) if existing else None
+    name = existing.name if existing else ""
     try:
         choices = choices_in(request.POST)
-        reading = model_uploads.read_staged(staged, choices)
+        reading = model_uploads.read_staged(staged, choices, name)
     except InputError as error:
         choices = ModelChoices()
-        reading = Reading(question=model_uploads.read_staged(staged, choices).question, error=error)
+        reading = Reading(question=model_uploads.read_staged(staged, choices, name).question, error=error)
     form = _import_form(request, existing, production)
     problems = reading.error.problems if reading.error and not isinstance(reading.error, Ambiguous) else ()
     if reading.imported and form.is_valid():
@@ -68,7 +69,7 @@ def preview(request: HttpRequest, pk: UUID) -> HttpResponse:
         "preview": understood,
         "problems": problems,
         "can_retry": request.method == "POST" or reading.question or isinstance(reading.error, Ambiguous),
-        "choices": ChoicesForm(choices, reading, understood, production.facts if production else None),
+        "choices": ChoicesForm(choices, reading, understood),
         "form": form,
     }
     return render(request, "uploads/preview.html", context | _comparison(understood, production))

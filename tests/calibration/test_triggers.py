@@ -3,6 +3,7 @@ from django.apps import apps
 from django.core.management import call_command
 from django.db import IntegrityError, connection, models, transaction
 
+from calibration import triggers
 from calibration.models import AppendOnly, LogEntry, Version
 from reviews import services
 
@@ -45,3 +46,9 @@ def test_the_triggers_outlast_a_table_rebuild(model):
         editor.alter_field(Version, wider, old)
     call_command("migrate", verbosity=0, skip_checks=True)
     refuses("UPDATE calibration_version SET tier = 'A'")
+
+
+def test_triggers_that_a_killed_migrate_left_off_are_put_back(model):
+    with triggers.lifted():
+        triggers.install_if_missing()
+        refuses("UPDATE calibration_version SET tier = 'A'")

@@ -2,15 +2,15 @@
 
 import zipfile
 import zlib
-from datetime import timedelta
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from calibration.core.errors import InputError, Problem, unknown
-from calibration.core.mmm.model import Mmm, Model, Outcome, ReportedChannel
+from calibration.core.errors import InputError, Problem
+from calibration.core.mmm.model import Outcome, ReportedChannel
+from calibration.core.record import ModelFacts
 from calibration.core.state import Imported
-from calibration.formats.models import limits, reported, robyn, spreadsheet
+from calibration.formats.models import details, limits, reported, robyn, spreadsheet
 from calibration.formats.models.bundle.manifest import MANIFEST
 from calibration.formats.models.bundle.reader import read_bundle
 from calibration.formats.models.choices import DescriptionNeeded, ModelChoices
@@ -23,7 +23,6 @@ PICKLE_MAGIC = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 PACKED_MAGIC = (b"x\x9c", b"RDX", b"X\n\0\0\0", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!")
 OFFICE_DOCUMENTS = {"word/document.xml", "ppt/presentation.xml"}
 HEAD_BYTES = 4096
-SATURDAY = 5
 # What libraries and readers raise when a file is not as its format promises.
 DAMAGE = (OSError, EOFError, LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RuntimeError)
 
@@ -38,15 +37,19 @@ PICKLE = (
 )
 
 
-def read_model(path: Path, *, label: str = "", choices: ModelChoices | None = None) -> Imported:
-    """Read a file or a bundle's folder. `label` is the name by which the user knows it."""
+def read_model(
+    path: Path, *, label: str = "", choices: ModelChoices | None = None, earlier: ModelFacts | None = None
+) -> Imported:
+    """Read a file or a bundle's folder. `label` is the user's name for it, and `earlier` the model it refreshes."""
     label, choices = label or path.name, choices or ModelChoices()
     try:
-        imported = _read(path, label, choices)
-        if imported.source == spreadsheet.SOURCE:  # there `outcome` chose a column, and is no name for the figures
-            choices = replace(choices, outcome="", unit="")
-        model = _as_chosen(imported.model, choices)
-        imported = replace(imported, model=model, remarks=(*imported.remarks, *_week_remarks(model, choices)))
+        plain = _read(path, label, choices)
+        imported = _as_chosen(plain, choices)
+        if earlier and (kept := details.inherited(imported.model, choices, earlier)):
+            choices = replace(choices, **kept)
+            if plain.source == spreadsheet.SOURCE:  # its priors depend on whether the outcome is money
+                plain = _read(path, label, choices)
+            imported = _as_chosen(plain, choices, details.inherited_remark(kept))
         validate(imported.model, imported.draws)
     except InputError as error:
         if all(problem.file for problem in error.problems):
@@ -56,6 +59,13 @@ def read_model(path: Path, *, label: str = "", choices: ModelChoices | None = No
         detail = f"{type(error).__name__}: {str(error)[:200]}"
         raise InputError(Problem(f"the file is damaged or cut short ({detail}). Save it again.", label)) from error
     return imported
+
+
+def _as_chosen(imported: Imported, choices: ModelChoices, *remarks: str) -> Imported:
+    if imported.source == spreadsheet.SOURCE:  # there `outcome` chose a column, and is no name for the figures
+        choices = replace(choices, outcome="", unit="")
+    model = details.as_chosen(imported.model, choices)
+    return replace(imported, model=model, remarks=(*imported.remarks, *details.week_remarks(model, choices), *remarks))
 
 
 def _read(path: Path, label: str, choices: ModelChoices) -> Imported:
@@ -139,39 +149,3 @@ def _read_table(file: Member, choices: ModelChoices) -> Imported:
     if choices.date or spreadsheet.is_dated(sheet):
         return spreadsheet.read_spreadsheet(sheet, choices)
     raise InputError(f"this is not a model file. {WHAT_IS_READ}")
-
-
-def _as_chosen(model: Model, choices: ModelChoices) -> Model:
-    """Add what the user knows and the file does not say."""
-    stated = {"name": choices.outcome, "unit": choices.unit, "family": choices.family}
-    outcome = replace(model.outcome, **{key: value for key, value in stated.items() if value})
-    currency = choices.currency or model.currency
-    if outcome.unit and outcome.unit == model.currency:
-        outcome = replace(outcome, unit=choices.unit or currency)
-    model = replace(model, outcome=outcome, currency=currency)
-    if not isinstance(model, Mmm):
-        return model
-    calendar = model.calendar
-    if choices.dates_mark == "end":
-        calendar = replace(calendar, first=calendar.first - timedelta(days=calendar.period_days - 1))
-    categories = {
-        name.strip(): category.strip() for name, _, category in (c.rpartition(":") for c in choices.categories)
-    }
-    names = [channel.name for channel in model.channels]
-    if strangers := [name for name in categories if name not in names]:
-        raise InputError(
-            *(f"categories are given as channel:category; {unknown('channel', n, names)}" for n in strangers)
-        )
-    channels = tuple(replace(each, category=categories.get(each.name, each.category)) for each in model.channels)
-    return replace(model, calendar=calendar, channels=channels)
-
-
-def _week_remarks(model: Model, choices: ModelChoices) -> list[str]:
-    """Weekly data that is dated on a weekend is as often dated by its last day as by its first."""
-    if not isinstance(model, Mmm) or choices.dates_mark == "end":
-        return []
-    if model.calendar.period_days != 7 or model.calendar.first.weekday() < SATURDAY:
-        return []
-    return [
-        f"Each week is taken to start on its date, a {model.calendar.first:%A}. If it ends then, set dates_mark=end."
-    ]

@@ -3,11 +3,11 @@ from pathlib import Path
 from typing import Any
 
 from calibration.contract import VersionShape, version_shape
-from calibration.formats.models.reading import ModelChoices, read_model
+from calibration.formats.models.choices import ModelChoices
 from calibration.management.base import UmpCommand, settings_from, user_named
 from calibration.management.describing import describe_version
 from calibration.models import Job
-from calibration.services import imports, runner
+from calibration.services import imports, model_uploads, runner
 
 
 class Command(UmpCommand):
@@ -37,5 +37,5 @@ class Command(UmpCommand):
         name = imports.check_name(options["name"], user)
         label = options["path"].resolve().name
         choices = ModelChoices.from_settings(settings_from(options["set"]))
-        imported = read_model(options["path"], label=label, choices=choices)
+        imported = model_uploads.read_upload(options["path"], label, choices, name, user)
         return imports.request_import(name, imported, user=user, label=label, contains=options["contains"], wake=False)

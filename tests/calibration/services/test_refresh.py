@@ -1,9 +1,11 @@
+from datetime import timedelta
+
 import pytest
 from msgspec.structs import replace
 
 from calibration import selectors, storage
 from calibration.core.errors import InputError
-from calibration.core.mmm.model import EmbeddedTest
+from calibration.core.mmm.model import EmbeddedTest, Outcome
 from calibration.core.options import Adjustment, CycleOptions
 from calibration.core.state import Absorbed
 from calibration.services import runner, test_results
@@ -110,6 +112,15 @@ def test_a_test_known_only_by_its_id_counts_once_and_is_missed_aloud(db, add_tes
     assert list(applied(refresh())) == ["inside"]
 
 
+def test_a_copy_of_a_test_known_only_by_its_id_is_not_applied_when_named_alone(db, add_test, calibrate):
+    model = factories.import_model(contains=["inside"]).model
+    factories.store_test(model, replace(add_test(model, "inside").experiment, test_id="copy"))
+    add_test(model, "later")
+    assert [test.test_id for test in calibrate(model, test_ids=["later"]).record.cycle.tests] == ["later"]
+    version = calibrate(model, test_ids=["copy"])
+    assert (applied(version), codes(version)) == ({}, [("SAME_FLIGHT", "copy")])
+
+
 def test_a_test_that_came_inside_a_bundle_is_applied_again(db):
     imported = factories.small_model()
     factories.make_model("brand", replace(imported, absorbed=(Absorbed(simulated_test(imported, "old"), "R4"),)))
@@ -130,3 +141,12 @@ def test_a_refresh_can_be_revised_and_its_revert_rejects_nothing(flagged, model,
     assert (revised.kind, revised.parent, revised.summary.absorbed_tests) == ("refresh", flagged, ())
     assert services.revert(revised, lead, "Keep the old model.").details["rejected"] == []
     assert model.tests.get().status == "absorbed"
+
+
+def test_the_lead_is_told_of_another_outcome_currency_or_first_weekday(model):
+    imported = factories.small_model()
+    calendar = replace(imported.model.calendar, first=imported.model.calendar.first + timedelta(days=6))
+    changed = replace(imported.model, outcome=Outcome("orders"), currency="JPY", calendar=calendar)
+    version = factories.import_model("brand", replace(imported, model=changed))
+    told = " ".join(reason.text for reason in version.standing.reasons)
+    assert all(words in told for words in ("now 'orders'", "now in JPY", "now start on Sunday"))

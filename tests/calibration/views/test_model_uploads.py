@@ -80,7 +80,7 @@ def test_a_spreadsheet_asks_for_its_columns_and_keeps_them_after_a_mistake(clien
     assert page.context["choices"]["channels"].value() == ("tv", "search")
     assert not Job.objects.exists()
     client.post(preview, chosen | NO_TESTS | {"category:tv": "video", "category:search": ""})
-    imported = storage.load_imported(Job.objects.get().order.upload.imported)
+    imported = storage.load_held(Job.objects.get().order.upload.imported)
     assert [(channel.name, channel.category) for channel in imported.model.channels] == [
         ("tv", "video"),
         ("search", ""),
@@ -121,6 +121,25 @@ def test_an_exported_version_refreshes_its_model_with_the_same_figures_and_tests
     again = model.versions.get(number=3)
     assert (again.standing.status, again.summary.absorbed_tests) == ("provisional", ("t1",))
     assert again.summary.channels == calibrated.summary.channels
+
+
+@pytest.mark.parametrize("way", ["page", "api", "command"])
+def test_a_refresh_keeps_the_settings_that_its_file_leaves_open(client, tmp_path, run_jobs, way):
+    folder = files.bundle(tmp_path / "bundle", {"outcome": "awareness", "currency": ""})
+    settings = ["currency=CHF", "unit=points", "family=brand", "categories=tv:video|search:video"]
+    call_command("import_model", folder, "--name", "shoes", "--set", *settings, stdout=io.StringIO())
+    path = files.zipped(tmp_path / "new.zip", {each.name: each.read_bytes() for each in folder.iterdir()})
+    if way == "page":
+        client.post(send(client, [path]), NO_TESTS)
+    elif way == "api":
+        client.post(reverse("api:models"), {"name": "shoes", "file": SimpleUploadedFile("new.zip", path.read_bytes())})
+    else:
+        call_command("import_model", path, "--name", "shoes", stdout=io.StringIO())
+    run_jobs()
+    first, second = Version.objects.order_by("number")
+    assert second.facts == first.facts
+    assert (second.facts.currency, second.facts.categories["tv"]) == ("CHF", "video")
+    assert "currency=CHF" in second.record.admission.remarks[-1]
 
 
 def test_an_upload_is_its_senders_alone(client, client_for, lead, auditor, bundle):
