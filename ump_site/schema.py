@@ -11,16 +11,20 @@ from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, connections, transaction
 from filelock import FileLock
 
+from calibration import triggers
+
 MIGRATION_LOCK_ID = 0x554D50  # "UMP"
 
 
 def ensure_schema() -> None:
-    """Apply missing migrations. On a store that is up to date this is two small queries."""
+    """Apply missing migrations. On a store that is up to date this is a few small queries."""
     # SQLite does not wait for its turn when two first connections both choose the journal mode.
     one_at_a_time = FileLock(settings.DATA_DIR / "setup.lock") if connection.vendor == "sqlite" else nullcontext()
     try:
         with one_at_a_time:
-            if not is_current():
+            if is_current():
+                triggers.install_if_missing()
+            else:
                 migrate()
     except (DatabaseError, OSError) as error:
         raise ImproperlyConfigured(f"The store cannot be opened: {error}") from error
