@@ -15,6 +15,7 @@ from calibration import access, selectors
 from calibration.display.numbers import outcome_currency
 from calibration.display.paging import capped_count, paginate
 from calibration.display.plots.versions import fit_plot
+from calibration.display.search import containing
 from calibration.models import Job, LiftTest, MarketingModel, Standing, Version
 
 MODELS_PER_PAGE = 25
@@ -40,7 +41,7 @@ def home(request: HttpRequest) -> HttpResponse:
     search = request.GET.get("q", "").replace("\0", "").strip()
     models = (
         access.visible_models(request.user)
-        .filter(name__icontains=search)
+        .filter(containing("name", search))
         .order_by(Lower("name"), "pk")
         .select_related("production")
         .annotate(

@@ -13,6 +13,7 @@ from calibration import access, selectors
 from calibration.core.errors import InputError
 from calibration.display import labels
 from calibration.display.paging import paginate
+from calibration.display.search import containing
 from calibration.display.sentences import restate
 from calibration.formats.sheets.writing import CONTENT_TYPES
 from calibration.formats.tests.fields import BASES, DESIGNS
@@ -51,7 +52,7 @@ def library(request: HttpRequest, name: str) -> HttpResponse:
         tests = tests.filter(status=status)
     else:
         status, tests = "", tests.exclude(status=LiftTest.Status.CORRECTED)
-    page = paginate(request, tests.filter(test_id__icontains=search) if search else tests, TESTS_PER_PAGE)
+    page = paginate(request, tests.filter(containing("test_id", search)) if search else tests, TESTS_PER_PAGE)
     assert model.production
     context = {
         "model": model,

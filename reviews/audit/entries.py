@@ -15,6 +15,7 @@ from calibration import access, chain
 from calibration.core.base import Frozen
 from calibration.core.errors import InputError
 from calibration.display.cursor import narrowed
+from calibration.display.search import containing
 from calibration.formats.sheets.writing import CONTENT_TYPES, write_table
 from calibration.models import LogEntry, Version
 from reviews.audit.timeline import day_bounds
@@ -68,7 +69,7 @@ def matching(user: Any, wanted: Filter) -> QuerySet[LogEntry]:
     for column, value in (("action", wanted.action), ("actor", wanted.actor)):
         if value:
             entries = narrowed(entries, Q((column, value)))
-    return entries.filter(text__icontains=wanted.text) if wanted.text else entries
+    return entries.filter(containing("text", wanted.text)) if wanted.text else entries
 
 
 def rows(entries: QuerySet[LogEntry]) -> QuerySet[LogEntry, Any]:

@@ -8,13 +8,13 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from calibration.display.paging import paginate
+from calibration.display.search import containing
 from calibration.models import User
 from ump_site.accounts import services
 
@@ -102,7 +102,7 @@ def _list(
     request: HttpRequest, form: NewUserForm | None = None, sign_in: services.SignIn | None = None
 ) -> HttpResponse:
     search = request.GET.get("q", "").replace("\0", "").strip()
-    people = User.objects.filter(Q(username__icontains=search) | Q(email__icontains=search))
+    people = User.objects.filter(containing("username", search) | containing("email", search))
     context = {
         "form": form or NewUserForm(initial={"role": "analyst"}),
         "page": paginate(request, people.order_by("-is_active", "username")),

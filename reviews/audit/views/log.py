@@ -21,6 +21,7 @@ from calibration.services import verification
 from reviews.audit import entries
 
 ENTRIES_ON_A_PAGE = 40
+SEARCHED_AT_ONCE = 5000
 
 
 class LogForm(forms.Form):
@@ -58,9 +59,17 @@ def log(request: HttpRequest) -> HttpResponseBase:
         found = entries.matching(request.user, wanted)
         if kind := form.cleaned_data["export"]:
             return entries.export(found, kind)
-        page = slice_before(entries.rows(found), "sequence", form.cleaned_data["before"], ENTRIES_ON_A_PAGE)
-        context |= {"page": page, "entries": [_in_words(entries.Entry(*row)) for row in page.rows]}
-        context |= {"before": form.cleaned_data["before"], "is_filtered": wanted != entries.Filter()}
+        before = form.cleaned_data["before"]
+        floor = _search_floor(before) if wanted.text else 0
+        rows = entries.rows(found.filter(sequence__gte=floor) if floor else found)
+        page = slice_before(rows, "sequence", before, ENTRIES_ON_A_PAGE)
+        context |= {
+            "page": page,
+            "entries": [_in_words(entries.Entry(*row)) for row in page.rows],
+            "before": None if "HX-Request" in request.headers else before,
+            "search_before": None if page.older else floor,
+            "is_filtered": wanted != entries.Filter(),
+        }
     except InputError as error:
         context["problems"] = error.problems
     models = access.visible_models(request.user).values_list("name", "name")
@@ -68,6 +77,13 @@ def log(request: HttpRequest) -> HttpResponseBase:
     context["model_options"] = _options(models, request.GET.get("model"))
     context["action_options"] = _options(actions, request.GET.get("action"))
     return render(request, "audit/log.html", context, status=400 if "problems" in context else 200)
+
+
+def _search_floor(before: int | None) -> int:
+    """Text has no index, so one request searches one stretch and the page asks for the next. 0 is the last."""
+    head = log_service.head()
+    top = min(before or LARGEST_KEY, head.sequence + 1 if head else 0)
+    return top - SEARCHED_AT_ONCE if top > SEARCHED_AT_ONCE + 1 else 0
 
 
 def _options(choices: Iterable[tuple[str, str]], chosen: str | None) -> str:

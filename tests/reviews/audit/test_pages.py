@@ -2,6 +2,7 @@ import csv
 import hashlib
 import io
 import json
+import re
 from datetime import UTC, date, datetime
 from unittest.mock import patch
 
@@ -14,6 +15,7 @@ from calibration.models import LogEntry
 from calibration.services import log, policies
 from reviews import services
 from reviews.audit import entries, returns, timeline
+from reviews.audit.views import log as log_views
 
 
 def at(day, hour=12):
@@ -78,6 +80,18 @@ def test_the_log_is_filtered_and_a_bad_filter_shows_nothing(flagged, lead, audit
     assert actions(text="late NOTE", action="commented") == ["Commented"]
     assert actions(since="2040-03-11") == actions(since="March") == actions(model="nameless") == []
     assert entries.known_actions() == sorted(set(LogEntry.objects.values_list("action", flat=True)))
+
+
+def test_a_search_for_text_covers_the_whole_log_stretch_by_stretch(auditor, client_for, monkeypatch):
+    monkeypatch.setattr(log_views, "SEARCHED_AT_ONCE", 3)
+    written = [log.append("noted", "Étude (été)" if number % 4 < 2 else "Other") for number in range(10)]
+    client, address, found, requests = client_for(auditor), reverse("log") + "?text=éTUDE (É", [], 0
+    while address:
+        page = client.get(address)
+        found += [entry["sequence"] for entry in page.context["entries"]]
+        following = re.search(r'hx-get="([^"]+)"', page.text)
+        address, requests = following and following[1].replace("&amp;", "&"), requests + 1
+    assert (found, requests) == ([entry.sequence for entry in reversed(written) if entry.text != "Other"], 4)
 
 
 def test_an_exported_log_can_be_checked_on_its_own(auditor, client_for, monkeypatch):
