@@ -3,10 +3,13 @@
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 from django.db.models import QuerySet
 
 from calibration import access, storage
 from calibration.core.errors import InputError
+from calibration.core.experiment import Experiment
+from calibration.core.options import Adjustment
 from calibration.core.record import ImportRecord
 from calibration.models import Job, LiftTest, MarketingModel, OpenRequest, Record, Standing, Version
 
@@ -76,12 +79,10 @@ def latest_evidence(version: Version) -> dict[str, date]:
     registry = version.model.registry
     spelled = {channel.casefold(): channel for channel in version.summary.channels}
     latest: dict[str, date] = {}
-    uses = version.test_uses.filter(absorbed=True, lift_test__retired_at=None).select_related("lift_test")
-    for use in uses:
-        if use.lift_test is None:
-            continue
-        test = use.lift_test.experiment
-        for name in use.adjustment.channels or test.channels:
+    uses = version.test_uses.filter(absorbed=True, lift_test__isnull=False, lift_test__retired_at=None)
+    for test_json, adjustment_json in uses.values_list("lift_test__experiment_json", "adjustment_json"):
+        test = msgspec.json.decode(test_json, type=Experiment)
+        for name in msgspec.json.decode(adjustment_json, type=Adjustment).channels or test.channels:
             channel = spelled.get(registry.resolve("channel", name).casefold(), name)
             latest[channel] = max(test.end, latest.get(channel, test.end))
     return latest

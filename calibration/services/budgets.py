@@ -25,8 +25,14 @@ def compare_budgets(
     bound: float | None = None,
     limits: Mapping[str, Limit] | None = None,
 ) -> BudgetImpact:
-    tables = selectors.version_response(before), selectors.version_response(after)
-    return budget_impact(*tables, model.policy.budget_bound if bound is None else bound, limits)
+    bound = model.policy.budget_bound if bound is None else bound
+    return _impact((before.response_hash, after.response_hash), bound, tuple((limits or {}).items()))
+
+
+@lru_cache(maxsize=256)
+def _impact(table_hashes: tuple[str, str], bound: float, limits: tuple[tuple[str, Limit], ...]) -> BudgetImpact:
+    before, after = (storage.load(table_hash, ResponseTable) for table_hash in table_hashes)
+    return budget_impact(before, after, bound, dict(limits))
 
 
 def ranked_tests(model: MarketingModel, version: Version) -> Ranking:

@@ -4,7 +4,7 @@ import hashlib
 import zipfile
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -43,9 +43,13 @@ class Proof:
     content: bytes
     logged_hash: str
 
+    @cached_property
+    def present_hash(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
     @property
     def holds(self) -> bool:
-        return hashlib.sha256(self.content).hexdigest() == self.logged_hash
+        return self.present_hash == self.logged_hash
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,8 @@ def report_context(evidence: Evidence) -> dict[str, Any]:
         "facts": version.facts,
         "admission": selectors.admission_of(version),
         "cycle": cycle,
-        "tests": [(test, evidence_intervals(test.result, version.facts)) for test in tests],
+        "stored": [proof.present_hash for proof in evidence.proofs],
+        "tests": lambda: [(test, evidence_intervals(test.result, version.facts)) for test in tests],
         "channels": ChannelReport(before, version.summary.channels, version.facts),
         "retired": selectors.retired_tests_in(version),
         "choices": _choices(record.inputs.options),

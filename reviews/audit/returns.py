@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -60,14 +62,20 @@ class Trend:
 
 def load_points(model: MarketingModel, before: int | None) -> list[Point]:
     """Oldest first."""
-    rows = versions_of(model).values_list(
-        "number", "standing__status", "was_published", "kind", "summary_json", named=True
-    )
-    found = slice_before(rows, "number", before, WINDOW).rows
+    columns = ("number", "standing__status", "was_published", "kind")
+    found = slice_before(versions_of(model).values_list(*columns, named=True), "number", before, WINDOW).rows
+    figures = _figures(model.pk, model.created_at, found[-1].number, found[0].number) if found else {}
     return [
-        Point(number, look_of(status, was_published), kind, _decoder.decode(text).channels)
-        for number, status, was_published, kind, text in reversed(found)
+        Point(number, look_of(status, was_published), kind, figures[number])
+        for number, status, was_published, kind in reversed(found)
     ]
+
+
+@lru_cache(maxsize=8)
+def _figures(model: int, created_at: datetime, first: int, last: int) -> dict[int, dict[str, _Channel]]:
+    """Kept, as a version never changes and each choice of channel reads the same ones again."""
+    versions = Version.objects.filter(model=model, model__created_at=created_at, number__range=(first, last))
+    return {number: _decoder.decode(text).channels for number, text in versions.values_list("number", "summary_json")}
 
 
 def trends(points: Sequence[Point]) -> list[Trend]:

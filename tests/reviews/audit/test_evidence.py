@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from calibration import triggers
 from calibration.core.options import Adjustment, CycleOptions
+from calibration.models import Record
 from calibration.services import runner
 from reviews import services
 from reviews.models import Decision
@@ -47,6 +48,15 @@ def test_a_changed_reason_shows_in_the_report_the_sums_and_the_exit_code(flagged
     (failed,) = failing_sums(pack)
     assert failure.value.returncode == 1 and failed.endswith("-decision.json")
     assert "Do not rely on this report" in pack.read("report.html").decode()
+
+
+def test_the_report_shows_a_record_as_it_is_now_even_just_after_it_was_shown(flagged, auditor, client_for):
+    client, address = client_for(auditor), reverse("evidence_pack", args=["brand", 2])
+    assert "Test t1" in client.get(address).text
+    with triggers.lifted():
+        Record.objects.filter(version=flagged).update(cycle_json=flagged.record.cycle_json.replace('"t1"', '"other"'))
+    page = client.get(address).text
+    assert "Test other" in page and "Do not rely on this report" in page
 
 
 def test_the_command_overwrites_nothing(model, tmp_path):
