@@ -9,15 +9,16 @@ from scipy.special import expit, logit
 from calibration.core.base import Array
 from calibration.core.experiment import Experiment
 from calibration.core.mmm.model import Mmm
-from calibration.core.mmm.prediction import Values
+from calibration.core.mmm.prediction import Values, predict
 from calibration.core.policy import Policy
 from calibration.core.routes.base import Verdict
-from calibration.core.routes.moving import move
+from calibration.core.routes.moving import close_with_amplitude, move
 from calibration.core.routes.target import has_one_sign
 from calibration.core.state import Absorbed, State
-from calibration.core.weighted import slopes
+from calibration.core.weighted import mean_and_covariance, slopes
 
 Transform = Callable[[Array], Array]
+CORRECTIONS = 4
 
 
 def summary_update(state: State, entry: Absorbed, policy: Policy) -> tuple[State, Verdict]:
@@ -30,15 +31,32 @@ def follow(draws: Array, theta: Array, wanted: Array, weights: Array, is_share: 
     if has_one_sign(theta):
         theta, wanted = np.log(np.abs(theta)), np.log(np.abs(wanted))
     free, back = _free_scale(draws, is_share)
-    return np.where(np.ptp(draws, axis=0) > 0, back(free + (wanted - theta) @ slopes(free, theta, weights)), draws)
+    shift = (_within_reach(theta, wanted, weights) - theta) @ slopes(free, theta, weights)
+    return np.where(np.ptp(draws, axis=0) > 0, back(free + shift), draws)
+
+
+def _within_reach(theta: Array, wanted: Array, weights: Array) -> Array:
+    """Arms move almost as one, so the slopes on their differences are steep: use those only as far as draws go."""
+    differences = np.linalg.eigh(mean_and_covariance(theta, weights)[1])[1][:, :-1]
+    seen, asked = theta @ differences, wanted @ differences
+    return wanted + (np.clip(asked, seen.min(axis=0), seen.max(axis=0)) - asked) @ differences.T
 
 
 def _regress(model: Mmm, values: Values, weights: Array, test: Experiment, theta: Array, wanted: Array) -> Values:
-    return values | {
-        channel.key(name): follow(values[channel.key(name)], theta, wanted, weights, is_share=name == "decay")
-        for channel in map(model.channel, test.channels)
-        for name in channel.parameters
-    }
+    def aimed_at(aim: Array) -> Values:
+        return values | {
+            channel.key(name): follow(values[channel.key(name)], theta, aim, weights, is_share=name == "decay")
+            for channel in map(model.channel, test.channels)
+            for name in channel.parameters
+        }
+
+    aim, moved = wanted, aimed_at(wanted)
+    # Where arms share an amplitude it cannot close each one's gap, so the regression aims again at what is left.
+    for _ in range(CORRECTIONS if len(test.arms) > 1 and has_one_sign(theta) else 0):
+        reached = predict(model, close_with_amplitude(model, moved, test, wanted), test)
+        aim = aim * np.divide(wanted, reached, out=np.ones_like(aim), where=wanted * reached > 0)
+        moved = aimed_at(aim)
+    return moved
 
 
 def _free_scale(draws: Array, is_share: bool) -> tuple[Array, Transform]:

@@ -8,7 +8,7 @@ from calibration.core.base import Array
 from calibration.core.belief import Belief
 from calibration.core.state import Vague
 from calibration.core.term import Term, experiment_share
-from calibration.core.weighted import moments
+from calibration.core.weighted import mean_and_covariance, moments
 
 
 @dataclass(frozen=True)
@@ -47,20 +47,33 @@ def matched_draws(belief: Belief, target: Target, weights: Array) -> Array:
     theta = belief.theta
     if len(theta) == 1:
         return target.mean[None]
-    if theta.shape[1] == 1 and has_one_sign(theta):
-        return _power_match(theta[:, 0], weights, float(target.mean[0]), float(np.sqrt(target.covariance[0, 0])))
-    root, inverse_root = _power(belief.covariance, 0.5), _power(belief.covariance, -0.5)
-    stretch = root @ _power(inverse_root @ target.covariance @ inverse_root, 0.5) @ inverse_root
-    moved = target.mean + (theta - belief.mean) @ stretch.T
-    # A draw that the straight line would take through zero stops just short of it.
-    return np.where(moved * theta > 0, moved, 0.01 * theta) if has_one_sign(theta) else moved
+    if not has_one_sign(theta):
+        return target.mean + (theta - belief.mean) @ _stretch(belief.covariance, target.covariance).T
+    sizes = np.abs(theta) if theta.shape[1] == 1 else _correlated_sizes(theta, weights, target)
+    sds = np.sqrt(np.diag(target.covariance))
+    return np.column_stack([_power_match(sizes[:, arm], weights, target.mean[arm], sd) for arm, sd in enumerate(sds)])
 
 
-def _power_match(theta: Array, weights: Array, mean: float, sd: float) -> Array:
-    """a · |theta|^b, which unlike a straight line cannot take a draw through zero."""
+def _stretch(covariance: Array, wanted: Array) -> Array:
+    """The linear map that takes draws from one covariance to another without turning them."""
+    root, inverse_root = _power(covariance, 0.5), _power(covariance, -0.5)
+    return root @ _power(inverse_root @ wanted @ inverse_root, 0.5) @ inverse_root
+
+
+def _correlated_sizes(theta: Array, weights: Array, target: Target) -> Array:
+    """|theta| with the spread of the target's lognormal. A straight line would take one arm's draws through zero."""
+    logs = np.log(np.abs(theta))
+    centre, covariance = mean_and_covariance(logs, weights)
+    relative = target.covariance / np.outer(target.mean, target.mean)
+    wanted = np.sign(relative) * np.log1p(np.abs(relative))
+    return np.exp((logs - centre) @ _stretch(covariance, wanted).T)
+
+
+def _power_match(sizes: Array, weights: Array, mean: float, sd: float) -> Array:
+    """a · size^b, which unlike a straight line cannot take a draw through zero."""
     from scipy.optimize import brentq
 
-    logs = np.log(np.abs(theta))
+    logs = np.log(sizes)
     logs -= logs.max()
 
     def excess_spread(power: float) -> float:
@@ -69,7 +82,7 @@ def _power_match(theta: Array, weights: Array, mean: float, sd: float) -> Array:
 
     most = 20.0
     powered = np.exp((brentq(excess_spread, 0, most) if excess_spread(0) < 0 < excess_spread(most) else 1) * logs)
-    return (powered * mean / (weights @ powered))[:, None]
+    return powered * mean / (weights @ powered)
 
 
 def _power(matrix: Array, exponent: float) -> Array:

@@ -136,8 +136,24 @@ def test_the_fallback_moves_two_arms_to_their_joint_target():
     mean = covariance @ (np.linalg.solve(np.cov(theta.T), theta.mean(axis=0)) + np.linalg.solve(noise, observed))
     sd = np.sqrt(np.diag(covariance))
     assert "PSIS_UNRELIABLE" in result.notes
-    assert (np.abs([arm.after.mean for arm in result.arms] - mean) < 0.1 * sd).all()
-    assert [arm.after.sd for arm in result.arms] == pytest.approx(sd, rel=0.1)
+    assert (np.abs([arm.after.mean for arm in result.arms] - mean) < 0.01 * sd).all()
+    assert [arm.after.sd for arm in result.arms] == pytest.approx(sd, rel=0.01)
+
+
+@pytest.mark.parametrize("full_weight", [False, True])
+@pytest.mark.parametrize("shares", [(0.2, 0.2), (0.1, 0.3), (0.05, 0.05), (0.3, 1.0)])
+def test_arms_far_from_the_prediction_leave_a_roas_between_the_models_and_theirs(shares, full_weight):
+    state = brand(draws=2000)
+    holdout = simulated_test(state, "t1")
+    arms = tuple(replace(holdout.arms[0], name=str(share), spend_change_share=share) for share in (-0.3, 0.4))
+    test = replace(holdout, quantity="INTERVAL_LIFT", arms=arms)
+    theta = predict(state.model, state.draws.values, test)
+    results = zip(arms, shares * theta.mean(axis=0), theta.std(axis=0) / 10, strict=True)
+    test = replace(test, arms=tuple(replace(arm, estimate=y, se=se) for arm, y, se in results))
+    record = cycle(state, test, adjust={"t1": {"full_weight": full_weight}})[1]
+    before, after = (channels["tv"].roas for channels in (record.channels_before, record.channels_after))
+    assert min(shares) * before.mean / 2 < after.mean < before.mean + before.sd
+    assert after.sd < before.mean
 
 
 def test_a_target_of_the_wrong_sign_is_attached_for_review(state):
