@@ -82,16 +82,18 @@ def _one_signed_figure(mean: float, spread: float) -> Figure:
     return Figure(mean, spread * abs(mean), low, high)
 
 
-def _normal_figure(mean: float, sd: float | None) -> Figure:
-    return Figure(mean) if sd is None else Figure(mean, sd, mean - INTERVAL_SDS * sd, mean + INTERVAL_SDS * sd)
+def _reported_figure(mean: float, sd: float | None) -> Figure:
+    if sd is None:
+        return Figure(mean)
+    return _one_signed_figure(mean, sd / abs(mean)) if mean else Figure(0.0, sd, -INTERVAL_SDS * sd, INTERVAL_SDS * sd)
 
 
 def _reported(channel: ReportedChannel, policy: Policy, trusted: bool) -> ChannelFigures:
     spend, total, sd = channel.spend, channel.contribution, channel.contribution_sd
     contribution = roas = mroas = None
     if total is not None:
-        contribution = _normal_figure(total, sd)
-        roas = _normal_figure(total / spend, sd and sd / spend) if spend else None
+        contribution = _reported_figure(total, sd)
+        roas = _reported_figure(total / spend, sd and sd / spend) if spend else None
     if spend and channel.curve_spend is not None and channel.curve_response is not None:
         step = spend * policy.marginal_step
         start = min(spend, channel.curve_spend[-1] - step)  # at the table's end, take the last slope

@@ -98,3 +98,11 @@ def test_the_interval_of_a_wide_point_estimate_stays_above_zero():
     lognormal = stats.lognorm(np.sqrt(np.log(1.64)), scale=2 / np.sqrt(1.64))
     assert (roas.mean, roas.sd) == pytest.approx((lognormal.mean(), lognormal.std()))
     assert (roas.low, roas.high) == pytest.approx(lognormal.interval(0.9))
+
+
+def test_the_interval_of_a_wide_reported_total_stays_above_zero():
+    figures = channel_figures(reported(spend=10.0, contribution=20.0, contribution_sd=16.0), Policy())["tv"]
+    lognormal = stats.lognorm(np.sqrt(np.log(1.64)), scale=2 / np.sqrt(1.64))
+    assert (figures.roas.mean, figures.roas.sd) == pytest.approx((2, 1.6))
+    assert (figures.roas.low, figures.roas.high) == pytest.approx(lognormal.interval(0.9))
+    assert figures.contribution.low == pytest.approx(10 * figures.roas.low)
