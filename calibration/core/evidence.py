@@ -12,7 +12,7 @@ from calibration.core.checks.double_counting import same_flight
 from calibration.core.checks.estimand import align
 from calibration.core.checks.granularity import market_share
 from calibration.core.experiment import Arm, Experiment
-from calibration.core.mmm.flight import FlightError, lay_flight
+from calibration.core.mmm.flight import FlightError, SpendNeededError, lay_flight
 from calibration.core.mmm.model import Mmm, Model
 from calibration.core.options import Adjustment
 from calibration.core.policy import Policy, Registry
@@ -107,6 +107,23 @@ def obstacle(test: Experiment, facts: ModelFacts, policy: Policy, registry: Regi
     is_national = facts.period_days and not facts.geos
     if is_national and any(market_share(arm, Adjustment(), registry) is None for arm in test.arms):
         return "It will only be attached. The model is national, so it needs the tested geos' share of the market."
+    return ""
+
+
+def spend_needed(
+    test: Experiment, facts: ModelFacts, policy: Policy, registry: Registry, load_model: Callable[[], Model]
+) -> str:
+    """Why the model's rows cannot stand in for the spend that the test leaves out; blank if they can."""
+    test = align(test, facts, Adjustment(), policy, registry).test
+    arms = [arm for arm in test.arms if arm.spend is None and set(arm.geos) <= set(facts.geos)]
+    known = set(test.channels) <= set(facts.channels) and not admissibility(test, facts).stops
+    if not (arms and known and isinstance(model := load_model(), Mmm)):
+        return ""
+    try:
+        for arm in arms:
+            lay_flight(model, test, arm)
+    except FlightError as error:
+        return f"{str(error).capitalize()}." if isinstance(error, SpendNeededError) else ""
     return ""
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from dataclasses import replace as with_fields
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -9,14 +11,16 @@ from django.db import transaction
 from django.utils import timezone
 from msgspec.structs import replace
 
-from calibration import access, selectors
+from calibration import access, selectors, storage
 from calibration.core.errors import InputError, Problem
+from calibration.core.evidence import spend_needed
 from calibration.core.experiment import Experiment
 from calibration.core.policy import Alias
 from calibration.core.record import ModelFacts
 from calibration.formats.tests.fields import COLUMNS
 from calibration.formats.tests.mapping import signature
 from calibration.formats.tests.reading import Reading, read_tests, read_typed
+from calibration.formats.tests.rows import Question
 from calibration.formats.tests.writing import changed_rows, write_tests
 from calibration.models import ColumnMapping, LiftTest, MarketingModel, User
 from calibration.models.base import to_json
@@ -76,17 +80,34 @@ def preview(
     def recall(header: str) -> Mapping[str, str] | None:
         return model.column_mappings.filter(signature=header).values_list("mapping", flat=True).first()
 
-    return _against_library(model, read_tests(source, name, facts_of(model), model.registry, settings, recall))
+    return _previewed(model, read_tests(source, name, facts_of(model), model.registry, settings, recall))
 
 
 def preview_typed(model: MarketingModel, rows: Sequence[Mapping[str, str]]) -> Preview:
     """The same for rows from a form, under our own column names."""
-    return _against_library(model, read_typed(rows, facts_of(model), model.registry))
+    return _previewed(model, read_typed(rows, facts_of(model), model.registry))
 
 
 def preview_changes(test: LiftTest, changes: Mapping[str, str]) -> Preview:
     """A stored test with some of its columns changed."""
     return preview_typed(test.model, changed_rows(test.experiment, changes))
+
+
+def _previewed(model: MarketingModel, reading: Reading) -> Preview:
+    """The reader sees only the model's dates. Here its rows are asked too, as a holdout leaves them dark."""
+    previewed = _against_library(model, reading)
+    if any(question.field == "spend" for question in reading.questions):
+        return previewed
+    head = selectors.production_of(model)
+    load_model = cache(lambda: storage.load_model(head.state_hash))
+    context = (head.facts, model.policy, model.registry, load_model)
+    unseen = (entry.test for entry in previewed.entries if entry.novelty in ("new", "clash"))
+    lacking = {test.test_id: why for test in unseen if (why := spend_needed(test, *context))}
+    if not lacking:
+        return previewed
+    rows = tuple(number for number, label in reading.labels.items() if label in lacking) or tuple(reading.labels)
+    question = Question("spend", next(iter(lacking.values())), rows, len(rows) == len(reading.labels))
+    return Preview(with_fields(reading, questions=(*reading.questions, question)), previewed.entries)
 
 
 def _same(one: Experiment, other: Experiment) -> bool:

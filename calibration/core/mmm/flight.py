@@ -21,6 +21,10 @@ class FlightError(Exception):
     """The test does not say enough to lay its flight on the model. The message says what is missing."""
 
 
+class SpendNeededError(FlightError):
+    """The rows cannot show the flight's usual spend."""
+
+
 @dataclass(frozen=True)
 class Path:
     """One channel's media, unscaled and shaped (geos, P): `around + total * shape`."""
@@ -89,9 +93,11 @@ def lay_flight(model: Mmm, test: Experiment, arm: Arm) -> Flight:
     recorded = (level if dark else held) if grid.holds_flight else None
     if paid:
         if dark and arm.spend is None and not (arm.spend_change or arm.spend_change_share):
-            raise FlightError(DARK_ROWS)
+            raise SpendNeededError(DARK_ROWS)
         usual, change = _totals(test, arm, recorded, market_share, placement_share)
-        lit = level > DARK_SHARE * usual
+        # What a deep cut leaves in the rows is still the recorded shape.
+        left = usual + (change or 0.0) * market_share
+        lit = level > DARK_SHARE * (left if 0 < left < usual else usual)
         shapes = grid.recorded_shapes(channels, held) if lit else grid.even_shapes(channels)
     else:
         usual, change, lit = 1.0, arm.spend_change_share, grid.holds_flight and not arm.spend_change
@@ -127,18 +133,18 @@ def _totals(
     if arm.spend is not None:
         usual = arm.spend / (market_share * placement_share)
     elif recorded is None:
-        raise FlightError("the flight lies outside the model's rows, so the test must state its usual spend")
+        raise SpendNeededError("the flight lies outside the model's rows, so the test must state its usual spend")
     elif share is not None and share <= -1:
-        raise FlightError("the rows cannot show what a holdout would have spent, so the test must state its spend")
+        raise SpendNeededError("the rows cannot show a holdout's usual spend, so the test must state it")
     else:
         # The rows are what was really spent, and the nation's rows hold only the tested region's change.
         usual = recorded / (1 + share * market_share) if share else recorded - (arm.spend_change or 0.0)
         usual = 0.0 if -ROUNDING * recorded <= usual < 0 else usual
     change = amount if share is None else share * usual
     if usual < 0:
-        raise FlightError("the stated change is more than all that the rows hold, so the test must state its spend")
+        raise SpendNeededError("the stated change is more than the rows hold, so the test must state its spend")
     if usual == 0 and not (change and test.quantity in ("INTERVAL_LIFT", "MROAS")):
-        raise FlightError(DARK_ROWS)
+        raise SpendNeededError(DARK_ROWS)
     if change is not None and change < -usual * placement_share * (1 + 1e-6):
         raise FlightError("the stated cut is larger than the usual spend")
     return usual, change if change is None else max(change, -usual)

@@ -62,6 +62,14 @@ def test_without_a_stated_spend_the_change_is_taken_back_out_of_the_rows(as_shar
     assert theta(hill(really_spent), test) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("stated", [None, SPEND[10:14].sum()])
+def test_a_deep_cut_keeps_the_recorded_shape(stated):
+    really_spent = scaled(SPEND, slice(10, 14), 0.05)
+    test = lift_test(start=10, quantity="INTERVAL_LIFT", spend=stated, spend_change_share=-0.95)
+    expected = effect(really_spent, slice(10, 14)) - effect(SPEND, slice(10, 14))
+    assert theta(hill(really_spent), test) == pytest.approx(expected)
+
+
 def test_a_marginal_roas_without_a_change_is_for_one_percent_more():
     gain = effect(scaled(SPEND, slice(10, 14), 1.01), slice(10, 14)) - effect(SPEND, slice(10, 14))
     assert theta(hill(), lift_test(start=10, quantity="MROAS")) == pytest.approx(gain / (0.01 * SPEND[10:14].sum()))
