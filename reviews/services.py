@@ -99,7 +99,7 @@ def require_open(version: Version) -> None:
     if last := version.decisions.last():
         done = f"{last.get_action_display().lower()} by {last.user} on {last.created_at:%Y-%m-%d at %H:%M} UTC"
         raise AlreadyDecided(f"Version {version.number} was already {done}, and {now}. Their reason: {last.reason}")
-    raise AlreadyDecided(f"Version {version.number} was published with nothing to review, and {now}.")
+    raise AlreadyDecided(f"Version {version.number} does not wait for a lead, and {now}.")
 
 
 def rejectable_tests(version: Version) -> list[str]:

@@ -40,6 +40,8 @@ CODES: dict[str, Code] = {
     ),
     "TRANSPORTED": _holds("Carried over by assumption", "The result rests on a stated assumption; its SE is widened."),
     "PLACEMENT_MAPPED": _holds("Placement mapped", "The test is of one placement, read as a share of its channel."),
+    "PLACEMENT_UNMAPPED": _holds("Placement not mapped", "The test is only attached, unless a lead maps it."),
+    "ATTACHED_AGAIN": _holds("Still cannot be mapped", "A lead can revise the version to map or accept the test."),
     "UNMODELLED_CHANNEL": _holds(
         "Channel not in the model", "The test moves its category's other channels, with no conflict check before it."
     ),

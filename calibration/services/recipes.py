@@ -106,9 +106,13 @@ def for_confirmation(version: Version, head: Version) -> Recipe:
         return _refit(head)
     cycle = version.record.cycle
     recipe = _again(version, head, carry_over(cycle) if cycle else CycleOptions())
-    if not recipe.upload and set(recipe.rows) <= set(head.summary.absorbed_tests):
+    if recipe.upload:
+        return recipe
+    rows = {test_id: row for test_id, row in recipe.rows.items() if test_id not in head.summary.absorbed_tests}
+    if not rows:
         raise InputError(f"Production is now version {head.number}, which holds these tests already. Revert this one.")
-    return recipe
+    reasons = tuple(reason for reason in recipe.reasons if reason.test_id in rows)
+    return replace(_cycle(head, rows | _declared_beside(head, rows), recipe.options), reasons=reasons)
 
 
 def check_still_stands(version: Version) -> None:

@@ -9,7 +9,7 @@ from msgspec import structs
 from calibration import events, selectors, storage
 from calibration.core.options import Adjustment, Run
 from calibration.core.record import CycleRecord, ModelFacts, Reason
-from calibration.models import Job, MarketingModel, ProductionChange, Record, Standing, Version, VersionTest
+from calibration.models import Job, LiftTest, MarketingModel, ProductionChange, Record, Standing, Version, VersionTest
 from calibration.models.base import to_json
 from calibration.orders import Inputs, Summary
 from calibration.services import imports, log, placement, production
@@ -126,6 +126,8 @@ def _summary(result: Result, parent: Version | None) -> Summary:
 
 def _reasons(recipe: Recipe, result: Result) -> list[Reason]:
     reasons = [*recipe.reasons, *(result.cycle.reasons if result.cycle else ())]
+    if recipe.kind == Version.Kind.CYCLE and result.cycle:
+        reasons += _appeals(recipe, result.cycle)
     if recipe.upload and recipe.parent and result.admission:
         dropped = [test.test_id for test in recipe.tests if test.test_id not in result.state.absorbed_ids]
         text = "Test '{}' is in production, but is not applied to the new model."
@@ -135,6 +137,16 @@ def _reasons(recipe: Recipe, result: Result) -> list[Reason]:
             reasons.append(Reason("TEST_NOT_CARRIED", text))
         reasons += [Reason("REFRESH", text) for text in _differences(recipe.parent.facts, result.admission.facts)]
     return reasons
+
+
+def _appeals(recipe: Recipe, cycle: CycleRecord) -> Iterator[Reason]:
+    """Only a revision can override the granularity check, so a test that is run again and fails it goes to a lead."""
+    for test in cycle.tests:
+        if recipe.rows[test.test_id].status == LiftTest.Status.ATTACHED and any(
+            entry.check == "3" and entry.status == "failed" for entry in test.checks
+        ):
+            text = f"Test '{test.test_id}' was run again, and is still only attached."
+            yield Reason("ATTACHED_AGAIN", text, test.test_id)
 
 
 def _differences(old: ModelFacts, new: ModelFacts) -> Iterator[str]:

@@ -3,15 +3,18 @@ import threading
 import pytest
 from django.core.exceptions import PermissionDenied
 from django.db import connection
+from msgspec.structs import replace
 
-from calibration import selectors
+from calibration import selectors, storage
 from calibration.core.errors import InputError
 from calibration.core.options import Adjustment, CycleOptions
 from calibration.models import MarketingModel, Standing
 from calibration.services import jobs, log, runner, test_results
 from calibration.services.verification import verify
+from calibration.simulation import simulated_test
 from reviews import demo, services
 from reviews.models import Decision
+from tests.factories import store_test
 
 FULL_WEIGHT = CycleOptions(adjustments={"t1": Adjustment(full_weight=True)})
 
@@ -127,6 +130,29 @@ def test_a_test_in_two_provisional_versions_counts_once(model, flagged, lead, ca
     with pytest.raises(InputError, match="holds these tests already"):
         services.confirm(second, lead, "Design checked.")
     services.revert(second, lead, "A duplicate.")
+    assert statuses(model) == {"t1": "absorbed"}
+
+
+def test_a_stale_confirm_brings_in_the_tests_that_production_still_lacks(model, lead, add_test, calibrate):
+    add_test(model, "t1", z=-2.6, precision=0.6)
+    add_test(model, "t2", "search")
+    both = calibrate(model)
+    services.confirm(calibrate(model, test_ids=["t2"]), lead, "This one is clear.")
+    final = runner.run_now(services.confirm(both, lead, "Design checked.").job)
+    assert (final.summary.absorbed_tests, final.standing.status) == (("t2", "t1"), "production")
+    assert final.record.cycle.tests[0].robust
+    assert statuses(model) == {"t1": "absorbed", "t2": "absorbed"}
+
+
+def test_an_unrepresentative_test_that_is_run_again_reaches_a_lead_who_can_accept_it(model, lead, calibrate):
+    national = simulated_test(storage.load_state(model.production.state_hash), "t1")
+    store_test(model, replace(national, arms=(replace(national.arms[0], geos=("north",), geo_share=0.7),)))
+    assert (calibrate(model).standing.status, statuses(model)) == ("production", {"t1": "attached"})
+    again = calibrate(model, test_ids=["t1"])
+    assert [reason.code for reason in again.standing.reasons] == ["ATTACHED_AGAIN"]
+    accepted = CycleOptions(adjustments={"t1": Adjustment(accept_unrepresentative=True)})
+    revised = runner.run_now(services.revise(again, lead, "The north is typical enough.", accepted).job)
+    services.confirm(revised, lead, "As revised.")
     assert statuses(model) == {"t1": "absorbed"}
 
 

@@ -32,7 +32,9 @@ def granularity(
             mapped, market_notes = _map_market(mapped, model, adjustment, policy, registry)
             notes += market_notes
     except _UnmappedError as missing:
-        return test, attach(CODE, str(missing))
+        finding = attach(CODE, str(missing))
+        review = (Note("PLACEMENT_UNMAPPED", finding.text),) if test.placement else ()
+        return test, replace(finding, notes=finding.notes + review)
     if not notes:
         return mapped, Finding("passed", "The test covers the whole channel in the whole market.")
     return mapped, Finding("labelled", " ".join(note.text for note in notes if note.code == CODE), tuple(notes))
@@ -92,7 +94,7 @@ def _map_market(
     if not doubts:
         return mapped, notes
     if not adjustment.accept_unrepresentative:
-        raise _UnmappedError(f"{doubts} A lead may accept it all the same.")
+        raise _UnmappedError(f"{doubts} Run it again to ask a lead to accept it all the same.")
     accepted = f"{doubts} A lead accepted it, and the SE is widened {policy.transport_widening:g} times."
     return widened(mapped, policy.transport_widening), [*notes, Note("TRANSPORTED", accepted)]
 

@@ -93,6 +93,12 @@ def test_a_mapped_placement_always_goes_to_review(state):
     assert reasons(record) == {"PLACEMENT_MAPPED"}
 
 
+def test_a_placement_without_a_mapping_goes_to_review_where_a_lead_can_give_one(state):
+    placed = lift_test(400, 100, spend=200, placement="late")
+    assert reasons(result(state, placed)[1]) == {"PLACEMENT_UNMAPPED"}
+    assert result(state, placed, adjust={"t1": {"placement_share": 0.5}})[0].disposition == "applied"
+
+
 def test_geo_weights_are_each_geos_share_of_the_prediction():
     model = one_channel(100.0, geos=("north", "south", "east"))
     beta = np.random.default_rng(0).normal(1, 0.1, (4000, 1)) * [1, 3, 5]
