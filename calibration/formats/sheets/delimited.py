@@ -11,22 +11,20 @@ from calibration.formats.sheets.choices import Limits
 from calibration.formats.sheets.grid import HEADER_SEARCH_ROWS, Grid, is_filled
 
 SEPARATORS = "\t;,|"  # earlier ones seldom stand inside a value, as decimal commas and lists of geos do
-SURE_ENOUGH = 0.2  # below this, a guess at any but the Western code page is as often wrong as right
 QUOTED = re.compile(r'"[^"]*"')
+# One code page only: a few accents or a pound sign cannot tell it from the others.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def decode(data: bytes, file: str) -> str:
     import chardet
 
     try:
-        found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) or 1)
-        text = data.decode(found["encoding"] or "")
+        return data.decode(
+            chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) or 1)["encoding"] or ""
+        )
     except (LookupError, UnicodeDecodeError):
-        raise InputError(Problem("this is not a table. Save it as CSV, XLSX or JSON.", file)) from None
-    if found["confidence"] < SURE_ENOUGH and text != data.decode("cp1252", "replace"):
-        message = "its accented letters or signs can be read in several ways. Save it as CSV UTF-8 or as XLSX."
-        raise InputError(Problem(message, file))
-    return text
+        raise InputError(Problem("this is not a table. Save it as CSV UTF-8, XLSX or JSON.", file)) from None
 
 
 def _separator(sample: list[str]) -> str:

@@ -9,6 +9,7 @@ from calibration.formats.sheets.cells import Cell, key_of, number_readings, text
 from calibration.formats.sheets.choices import Limits, SheetChoices
 from calibration.formats.sheets.delimited import decode, read_delimited
 from calibration.formats.sheets.grid import Grid
+from calibration.formats.sheets.headings import IN_FULL, MULTIPLE_TITLE
 from calibration.formats.sheets.records import parse_json, read_records
 from calibration.formats.sheets.sheet import Sheet
 from calibration.formats.sheets.workbook import read_workbook
@@ -84,8 +85,10 @@ def sheet_of(grid: Grid, name: str, expect: Collection[str], choices: SheetChoic
         raise InputError(Problem("the table has no rows under its header.", name))
     if grid.origin not in ("xlsx", "json"):
         _refuse_long_rows(body, header, name)
-    titles = tuple(" ".join(filter(None, map(text_of, grid.cells(index)))) for index in range(start))
-    return Sheet(name, header, body, choices, titles)
+    for index in range(start):
+        if any(MULTIPLE_TITLE.search(text_of(cell)) for cell in grid.cells(index)):
+            raise InputError(Problem(f"this line {IN_FULL}, and remove it.", name, grid.numbers[index]))
+    return Sheet(name, header, body, choices)
 
 
 def _is_total(row: Sequence[Cell]) -> bool:

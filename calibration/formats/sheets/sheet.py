@@ -23,13 +23,10 @@ DECIMAL_MARKS = {"point": ".", "comma": ","}
 class Sheet:
     """Rows are indexed from 0. A column may be named in any case or spacing. Bad cells raise InputError."""
 
-    def __init__(
-        self, name: str, header: Sequence[str], body: Grid, choices: SheetChoices, titles: tuple[str, ...] = ()
-    ) -> None:
+    def __init__(self, name: str, header: Sequence[str], body: Grid, choices: SheetChoices) -> None:
         self.name = name
         self.columns = tuple(filter(None, header))
         self.row_numbers = body.numbers
-        self.titles = titles  # the lines above the header
         self._body, self._choices = body, choices
         self._places: dict[str, list[int]] = {}
         for place, title in enumerate(header):

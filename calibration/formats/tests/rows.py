@@ -1,6 +1,5 @@
 """One row of test results under our column names, whichever tool wrote it. It gathers its own faults."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -8,8 +7,9 @@ from typing import TypeVar
 
 from calibration.core.base import Frozen, Note
 from calibration.core.errors import InputError, Problem, unknown
-from calibration.formats.sheets.cells import CURRENCY, Cell, Number, is_missing, key_of, number_readings, text_of
+from calibration.formats.sheets.cells import Cell, Number, is_missing, key_of, number_readings, text_of
 from calibration.formats.sheets.choices import Ambiguous
+from calibration.formats.sheets.headings import CURRENCY_HEADING, IN_FULL, MULTIPLE_HEADING, PERCENT_HEADING
 from calibration.formats.sheets.sheet import Sheet
 from calibration.formats.tests.answers import Answers
 from calibration.formats.tests.fields import FIELDS, SYNONYMS
@@ -19,11 +19,6 @@ SMALLEST = 1e-18  # of any figure but zero; its inverse is the largest
 
 AMOUNTS = ("estimate", "se", "ci_low", "ci_high", "spend", "spend_change", "baseline")
 TOTALS = ("spend", "spend_change", "baseline")  # which have no third decimal
-PERCENT_HEADING = re.compile(r"(?<!\d)(?<!\d )%|percent|pct", re.I)  # but not the level in "95% lower"
-MULTIPLE_HEADING = re.compile(
-    r"(?<![^\W_])(k|m|mn|mio|tsd|000s?|thousands?|millions?|[kmt]eur|[km]usd)(?![^\W_])", re.I
-)
-CURRENCY_HEADING = re.compile(rf"(?<![A-Za-z]){CURRENCY}(?![A-Za-z])")
 
 Value = TypeVar("Value")
 
@@ -44,6 +39,8 @@ class Row:
         self.cells: dict[str, Cell] = {name: sheet.cell(index, column) for name, column in columns.items()}
         self.alone = True  # the only row of its file
         self.on_basis: set[str] = set()  # spend figures that are averages like the estimate, not totals
+        self.of_one_geo = False  # on a geo model, its tool never states a result for the whole market
+        self._supplied: set[str] = set()
         self.notes: list[Note] = []
         self.problems: list[Problem] = []
         self.lacking: dict[str, str] = {}  # field: why it is needed
@@ -60,9 +57,13 @@ class Row:
     def supply(self, name: str, text: str) -> None:
         """Take a value that the user typed, who need not write numbers as the file does."""
         self.cells[name] = text
+        self._supplied.add(name)
         readings = sorted({abs(number.value) for number in number_readings(text).values()})
         if name in TOTALS and len(readings) == 2 and abs(self.value(name) or 0) == readings[0]:
             self.refuse(name, f"is '{text}' {readings[1]:.0f} or {readings[0]:g}? Write it without a thousands mark.")
+
+    def is_supplied(self, name: str) -> bool:
+        return name in self._supplied
 
     def need(self, name: str, why: str = "") -> bool:
         """Whether the row has the field; if not, it is asked for."""
@@ -108,11 +109,9 @@ class Row:
                 name, "the heading says percent. Write the values with a % sign, so that they cannot be misread."
             )
         if MULTIPLE_HEADING.search(heading):
-            self.refuse(
-                name, "the heading says thousands or millions. Give the figures in full, under a plain heading."
-            )
+            self.refuse(name, f"the heading {IN_FULL}, under a plain heading.")
         currency = CURRENCY_HEADING.search(heading)
-        return number._replace(currency=number.currency or currency[0]) if currency else number
+        return number._replace(currency=number.currency or currency[0].upper()) if currency else number
 
     def value(self, name: str) -> float | None:
         number = self.figure(name)
@@ -188,7 +187,10 @@ class Table:
 
 
 def locate(sheet: Sheet, **headings: str | tuple[str, ...]) -> dict[str, str]:
-    """The columns that the sheet has, of ours (a user may add any to a tool's file) and of the tool's `headings`."""
+    """The columns that the sheet has, of ours (a user may add any to a tool's file) and of the tool's `headings`.
+
+    A field with no headings is left unread.
+    """
     wanted = {name: (name,) for name in FIELDS} | {
         name: (heading,) if isinstance(heading, str) else heading for name, heading in headings.items()
     }

@@ -147,10 +147,32 @@ def test_wide_tables_of_plain_numbers_are_exact(separator, mark):
     np.testing.assert_array_equal(read_sheet("\n".join(lines)).matrix(names[::-1]), values[:, ::-1])
 
 
-def test_a_doubtful_code_page_is_refused_rather_than_garbled():
-    with pytest.raises(InputError, match="Save it as CSV UTF-8"):
-        read_sheet("a,b\n£5,x\n".encode("cp1252"))
-    assert read_sheet("id,spend\ncut £,£100\n".encode("cp1252")).texts("id") == ["cut £"]
+@pytest.mark.parametrize("money", ["1200,5", "£1200,5", "1\xa0200,5\xa0€"])
+@pytest.mark.parametrize("geos", ["Málaga León Ávila", "Île-de-France Orléans", "Århus Tromsø Växjö", "Köln"])
+def test_western_files_keep_their_accents_and_signs(geos, money):
+    sheet = read_sheet("\r\n".join(["geo;spend", *(f"{geo};{money}" for geo in geos.split())]).encode("cp1252"))
+    assert (sheet.texts("geo"), set(sheet.numbers("spend"))) == (geos.split(), {1200.5})
+
+
+@pytest.mark.parametrize(("money", "encoding"), [("1 200 zł", "cp1250"), ("1 200 €", "cp1251"), ("1200円", "cp932")])
+def test_another_code_page_cannot_change_a_figure(money, encoding):
+    with pytest.raises(InputError, match=r"not a number|not a table"):
+        read_sheet(f"geo;spend\nnorth;{money}".encode(encoding)).numbers("spend")
+
+
+@pytest.mark.parametrize(
+    "title", ["All figures in thousands", "Results ($000)", "Umsatz in TEUR", "Ventes en k€", "£m"]
+)
+def test_a_title_that_scales_the_figures_is_refused(title):
+    with pytest.raises(InputError, match=r"row 2: this line says thousands or millions"):
+        read_sheet(f"Report\n{title}\nid,spend,lift\na,61,70")
+
+
+@pytest.mark.parametrize(
+    "title", ["The $5m launch", "Budget 300 k€", "Millions of reasons", "Spend in USD", "US market"]
+)
+def test_a_title_may_mention_an_amount(title):
+    assert read_sheet(f"{title}\nid,spend,lift,n\na,61,70,1").numbers("spend").tolist() == [61]
 
 
 @pytest.mark.parametrize("cell", ["tv;search", '"tv;search"'])
