@@ -11,7 +11,8 @@ from calibration.core.base import Array, Indices
 from calibration.core.errors import InputError
 from calibration.core.mmm.model import Calendar, Channel
 from calibration.formats.models import limits
-from calibration.formats.models.periods import UnevenDates, calendar_of
+from calibration.formats.models.periods import MONTHLY, UnevenDates, calendar_of
+from calibration.formats.sheets.cells import Cell, date_readings
 from calibration.formats.sheets.sheet import MOST_PROBLEMS, Sheet
 
 FEWEST_PERIODS = 20
@@ -84,8 +85,15 @@ def names_in(sheet: Sheet, column: str) -> list[str]:
     return [spelled[text] for text in texts]
 
 
+def _is_month(cell: Cell) -> bool:
+    """Whether it lacks only a day to be a date."""
+    return not date_readings(cell) and any(date_readings(form.format(cell)) for form in ("{}-01", "01/{}"))
+
+
 def read_panel(sheet: Sheet, date_column: str, geo_column: str | None) -> Panel:
     """The rows may come in any order, but each geo needs each date exactly once."""
+    if all(map(_is_month, sheet.cells(date_column))):
+        raise InputError(sheet.problem(MONTHLY, column=date_column))
     dates = sheet.dates(date_column)
     names = names_in(sheet, geo_column) if geo_column else [""] * len(sheet)
     days = {day: place for place, day in enumerate(sorted(set(dates)))}

@@ -8,7 +8,11 @@ from itertools import pairwise
 from calibration.core.errors import InputError
 from calibration.core.mmm.model import Calendar
 
-MONTH_LENGTHS = range(28, 32)
+MONTH_LENGTHS = (*range(28, 32), *range(89, 93))  # and those of quarters
+MONTHLY = (
+    "the rows are months or quarters, which differ in length, and only evenly spaced rows can be calibrated. "
+    "Use weekly or daily rows, or upload the model's response curves or channel totals."
+)
 
 
 class UnevenDates(InputError):
@@ -24,7 +28,7 @@ def calendar_of(days: Sequence[date], training: slice = slice(None)) -> Calendar
     steps = [(later - earlier).days for earlier, later in pairwise(days)]
     step = Counter(steps).most_common(1)[0][0]
     if len(set(steps)) > 1 and all(gap in MONTH_LENGTHS for gap in steps):
-        raise InputError("the rows are months, which differ in length. Only evenly spaced rows can be calibrated.")
+        raise InputError(MONTHLY)
     for earlier, later in pairwise(days):
         if later <= earlier:
             raise InputError(f"the dates must rise, but {later} follows {earlier}.")

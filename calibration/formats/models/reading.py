@@ -138,8 +138,8 @@ def _read_document(file: Member, choices: ModelChoices) -> Imported:
 
 
 def _read_table(file: Member, choices: ModelChoices) -> Imported:
-    expect = (*reported.EXPECTED, *reported.DATE, choices.outcome, *choices.channels)
-    sheet = read_sheet(file.read(), file.name, expect=tuple(filter(None, expect)), choices=choices)
+    expect = tuple(filter(None, (*reported.EXPECTED, *reported.DATE, choices.outcome, *choices.channels)))
+    sheet = read_sheet(file.read(), file.name, expect=expect, choices=choices, percent_signs=not choices.channels)
     if sheet.find("test_id", "delta_y", "liftAbs"):
         raise InputError("this is a table of test results. Upload it on the model's Tests page, or with import_tests.")
     if sheet.find("chain") and sheet.find("draw"):

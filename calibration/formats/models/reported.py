@@ -12,7 +12,9 @@ from calibration.formats.models import limits
 from calibration.formats.models.choices import CURVE_DAYS, ModelChoices
 from calibration.formats.models.folders import Member
 from calibration.formats.models.panel import names_in
-from calibration.formats.sheets.cells import key_of
+from calibration.formats.sheets.cells import is_missing, key_of
+from calibration.formats.sheets.headings import IN_FULL, MULTIPLE_HEADING, PERCENT_HEADING, without_units
+from calibration.formats.sheets.reading import TOTAL_LABELS
 from calibration.formats.sheets.sheet import Sheet
 
 PERIOD_WORDS = {"daily": "day", "weekly": "week", "monthly": "month", "quarterly": "quarter", "annual": "year"}
@@ -39,6 +41,7 @@ CURRENT, CURRENT_SPEND = ("current", "is_current"), ("current_spend",)
 DATE = ("date", "week", "day", "month", "time", "ds", "date_week", "week_start", "week_ending")
 PARTS = (*DATE, "year", "quarter", "geo", "region", "market", "country", "product", "campaign")
 EXPECTED = (*CHANNEL, *SPEND, *RESPONSE, *ROAS)
+ALL_CHANNELS = TOTAL_LABELS | {"all", "allchannels", "allmedia", "totalmedia"}
 YES = frozenset({"1", "true", "yes", "y", "x", "current"})
 LONG_ROWS = (
     "if this is what each channel brought in, call it contribution. "
@@ -48,23 +51,46 @@ CURVE_DIP = 0.1  # of a curve's height; rounding and gentle wear-out stay within
 ROAS_ROUNDING = 0.05  # a stated ROAS may differ by this much, or this share, from contribution over spend
 
 
+def _figures(sheet: Sheet, *names: str) -> str:
+    """The column of that name, whatever unit its heading adds. `Contribution %` is a share, and so is not one."""
+    columns = {
+        key_of(without_units(column)): column
+        for column in reversed(sheet.columns)
+        if not PERCENT_HEADING.search(column) or key_of(column) in ROAS
+    }
+    return next((columns[key] for key in map(key_of, names) if key in columns), "")
+
+
+def _numbers(sheet: Sheet, column: str) -> Array:
+    """A return may be written as a percentage. An amount may not."""
+    is_return = key_of(column).startswith(ROAS)
+    if MULTIPLE_HEADING.search(column) and not is_return:
+        raise InputError(sheet.problem(f"the heading {IN_FULL}, under a plain heading.", column=column))
+    for index, text in enumerate(sheet.texts(column)):
+        if "%" in text and not is_return:
+            raise InputError(sheet.problem(f"'{text}' is a share. Give the amount.", index, column))
+        if PERCENT_HEADING.search(column) and not is_missing(text) and "%" not in text:
+            raise InputError(sheet.problem("the heading says percent. Write a return as 1.5 or 150%.", index, column))
+    return sheet.numbers(column, blank=np.nan)
+
+
 def is_reported(sheet: Sheet) -> bool:
     if sheet.find(*CHANNEL):
-        return bool(sheet.find(*RESPONSE, *ROAS))
+        return bool(_figures(sheet, *RESPONSE, *ROAS) or sheet.find(*RESPONSE))
     is_dated = sheet.find(*DATE) or any(sheet.kind(column) == "date" for column in sheet.columns[:10])
-    is_wide = len(sheet.columns) > 1 and sheet.find(*SPEND) == sheet.columns[0]
-    return is_wide and not is_dated and not sheet.find(*RESPONSE, *ROAS)
+    is_wide = len(sheet.columns) > 1 and _figures(sheet, *SPEND) == sheet.columns[0]
+    return is_wide and not is_dated and not _figures(sheet, *RESPONSE, *ROAS)
 
 
 def read_reported(sheet: Sheet, choices: ModelChoices) -> Imported:
     if not is_reported(sheet):
         raise InputError(sheet.problem("expected the columns channel, spend and response (or contribution, or roas)."))
     groups = _rows_by_channel(sheet) if sheet.find(*CHANNEL) else {}
-    response = key_of(sheet.find(*RESPONSE) or "")
+    response = key_of(without_units(_figures(sheet, *RESPONSE)))
     outcome = Outcome(next((name for name in NAMED_OUTCOMES if name in response), "outcome"))
     parts = _parts(sheet) if groups else []
     if parts and response in NAMED_OUTCOMES:
-        raise InputError(sheet.problem(LONG_ROWS, column=sheet.find(*RESPONSE) or ""))
+        raise InputError(sheet.problem(LONG_ROWS, column=_figures(sheet, *RESPONSE)))
     if groups and (parts or all(len(rows) == 1 for rows in groups.values())):
         remarks = (f"Each channel's rows were added up over {' and '.join(parts)}.",) if parts else ()
         return Imported(ReportedModel(outcome, "", _totals(sheet, groups)), None, "Channel totals", remarks)
@@ -90,7 +116,10 @@ def opaque_model(
 def _rows_by_channel(sheet: Sheet) -> dict[str, list[int]]:
     groups: dict[str, list[int]] = {}
     for index, name in enumerate(names_in(sheet, sheet.find(*CHANNEL) or "")):
-        groups.setdefault(name, []).append(index)
+        if key_of(name) not in ALL_CHANNELS:
+            groups.setdefault(name, []).append(index)
+    if not groups:
+        raise InputError(sheet.problem("the table has only a total. Give a row to each channel."))
     limits.check_size(channels=len(groups))
     return groups
 
@@ -112,8 +141,8 @@ def _parts(sheet: Sheet) -> list[str]:
 
 def _optional(sheet: Sheet, names: Sequence[str], is_signed: bool = False) -> Array:
     """A column that may be absent or have blanks, which are NaN."""
-    column = sheet.find(*names)
-    values = sheet.numbers(column, blank=np.nan) if column else np.full(len(sheet), np.nan)
+    column = _figures(sheet, *names)
+    values = _numbers(sheet, column) if column else np.full(len(sheet), np.nan)
     if column and not is_signed and (values < 0).any():
         raise InputError(sheet.problem("this cannot be negative.", int(np.argmax(values < 0)), column))
     return values
@@ -125,11 +154,11 @@ def _responses(sheet: Sheet, spend: Array) -> Array:
     for index in np.flatnonzero(np.abs(stated - implied) > ROAS_ROUNDING * np.maximum(spend, np.abs(stated)))[:1]:
         if spend[index]:
             message = f"{roas[index]:g} is not the contribution over the spend, {stated[index] / spend[index]:.3g}."
-            raise InputError(sheet.problem(message, int(index), sheet.find(*ROAS) or ""))
+            raise InputError(sheet.problem(message, int(index), _figures(sheet, *ROAS)))
     responses = np.where(np.isnan(stated), implied, stated)
     for index in np.flatnonzero(np.isnan(responses))[:1]:
-        message = "a channel needs a contribution, or a ROAS and its spend."
-        raise InputError(sheet.problem(message, int(index), sheet.find(*RESPONSE, *ROAS) or ""))
+        message = "a channel needs a contribution (an amount, not a share), or a ROAS and its spend."
+        raise InputError(sheet.problem(message, int(index), _figures(sheet, *RESPONSE, *ROAS)))
     return responses
 
 
@@ -154,7 +183,7 @@ def _totals(sheet: Sheet, groups: dict[str, list[int]]) -> tuple[ReportedChannel
 
 
 def _spend_levels(sheet: Sheet) -> Array:
-    sheet.numbers(sheet.find(*SPEND) or "spend")  # refuses a missing column or value by name
+    sheet.numbers(_figures(sheet, *SPEND) or "spend")  # refuses a missing column or value by name
     return _optional(sheet, SPEND)
 
 
@@ -170,6 +199,8 @@ def _wide_curves(sheet: Sheet) -> tuple[ReportedChannel, ...]:
     limits.check_size(channels=len(sheet.columns) - 1)
     spend, channels = _spend_levels(sheet), []
     for name in sheet.columns[1:]:
+        if key_of(name) in ALL_CHANNELS:
+            continue
         response = sheet.numbers(name, blank=np.nan)
         rows = np.flatnonzero(~np.isnan(response)).tolist()
         channels.append(_curve(sheet, name, rows, spend, response, np.full(len(sheet), np.nan)))
@@ -177,7 +208,7 @@ def _wide_curves(sheet: Sheet) -> tuple[ReportedChannel, ...]:
 
 
 def _curve(sheet: Sheet, name: str, rows: list[int], spend: Array, response: Array, current: Array) -> ReportedChannel:
-    column = sheet.find(*SPEND) or ""
+    column = _figures(sheet, *SPEND)
     rows = sorted(rows, key=lambda index: spend[index])
     if len(rows) < 2:
         raise InputError(sheet.problem(f"the curve of {name} needs two or more points.", rows[0] if rows else None))
@@ -207,5 +238,5 @@ def _stated_period(sheet: Sheet) -> str:
                 sheet.problem(f"every row must give the same one of {', '.join(CURVE_DAYS)}.", column=column)
             )
         return stated.pop()
-    title = key_of(sheet.find(*SPEND) or "")
+    title = key_of(_figures(sheet, *SPEND))
     return next((period for word, period in PERIOD_WORDS.items() if word in title or period in title), "")

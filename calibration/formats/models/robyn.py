@@ -170,5 +170,5 @@ def _calibrations(inputs: dict[str, Any]) -> tuple[EmbeddedTest, ...]:
     return tuple(
         EmbeddedTest(f"lift test from {row['liftStartDate']} to {row['liftEndDate']}", names.get(channel, channel))
         for row in rows
-        for channel in map(str.strip, row["channel"].split("+"))
+        for channel in re.findall(r"[^+,;\s]+", row["channel"])
     )

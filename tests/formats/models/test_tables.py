@@ -12,6 +12,7 @@ from calibration.formats.models.preview import preview_of
 from calibration.formats.sheets.writing import write_table
 from tests.formats.models import files
 from tests.formats.models.files import changed, read, refusal, table
+from tests.formats.sheets.workbooks import workbook
 
 CHOSEN = {"outcome": "revenue", "channels": "tv|search", "controls": "price"}
 CURVES = {
@@ -131,3 +132,40 @@ def test_totals_are_tier_d_and_dated_rows_add_up(tmp_path):
 )
 def test_a_table_that_contradicts_itself_is_refused(tmp_path, columns, says):
     assert says in refusal(table(tmp_path / "table.csv", columns))
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m", "%b %Y", "%m/%Y"])
+def test_months_without_a_day_are_refused_as_months(tmp_path, spelling):
+    months = [format(date(2020 + month // 12, month % 12 + 1, 1), spelling) for month in range(30)]
+    assert "are months" in refusal(table(tmp_path / "months.csv", files.rows() | {"date": months * 2}), **CHOSEN)
+
+
+def test_a_vendors_totals_have_shares_units_and_a_total_row(tmp_path):
+    columns = {
+        "Channel": ["All channels", "tv", "radio"],
+        "Spend %": [100, 80, 20],
+        "Contribution %": [100, 75, 25],
+        "Spend (USD)": [500, 400, 100],
+        "Contribution (USD)": [800, 600, 200],
+        "ROI": ["160%", "150%", "200%"],
+    }
+    channels = read(table(tmp_path / "totals.csv", columns)).model.channels
+    assert [(each.name, each.spend, each.contribution) for each in channels] == [("tv", 400, 600), ("radio", 100, 200)]
+
+
+@pytest.mark.parametrize(
+    ("columns", "says"),
+    [
+        ({"spend": [400], "contribution": ["75%"]}, "'75%' is a share"),
+        ({"spend": [400], "Contribution (%)": [75]}, "an amount, not a share"),
+        ({"spend": [400], "ROI %": [150]}, "the heading says percent"),
+        ({"Spend ($k)": [400], "contribution": [600]}, "thousands or millions"),
+    ],
+)
+def test_shares_and_thousands_never_pass_for_amounts(tmp_path, columns, says):
+    assert says in refusal(table(tmp_path / "totals.csv", {"channel": ["tv"]} | columns))
+
+
+def test_a_workbooks_percent_format_marks_a_share(tmp_path):
+    (tmp_path / "totals").write_bytes(workbook({"B2": "0%"}, Data=[["channel", "contribution"], ["tv", 0.75]]))
+    assert "is a share" in refusal(tmp_path / "totals")
