@@ -44,6 +44,8 @@ def _one_arm(row: Row, names: Names, has_ids: bool) -> Experiment | None:
     row.need("design")
     design, quantity = row.choice("design"), figures.quantity_of(row)
     window = _window(row)
+    if row.of_one_geo and facts.geos:
+        row.need("geos", "Each row of this table is for one geo of the model, and no column names it.")
     geos, control_geos = names.geos(row, "geos"), names.geos(row, "control_geos")
     if both := [geo for geo in control_geos if geo in geos]:
         row.refuse("control_geos", f"'{both[0]}' is both tested and a control.")

@@ -24,6 +24,10 @@ from calibration.formats.tests.rows import Question, Row, Table
 LIMITS = Limits(size=50_000_000, rows=200_000, columns=2_000, cells=5_000_000)  # a workbook may hold other sheets
 MOST_ROWS = 5_000
 MOST_PROBLEMS = 100
+NO_COLUMNS = (
+    "this is neither a summary that is known here nor a table with separated columns. "
+    "If it is a printed data frame, save it with to_csv() or write.csv()."
+)
 OWN_TITLE = "Test table"
 MAPPED_TITLE = "Your own columns"
 
@@ -94,6 +98,8 @@ def read_tests(
     if table is None:
         expect = (*COLUMNS, *HEADINGS)
         sheet = read_sheet(content, name, expect=expect, choices=answers.choices, limits=LIMITS, percent_signs=True)
+        if len(sheet.columns) == 1 and len(sheet.columns[0].split()) > 2:
+            raise InputError(sheet.problem(NO_COLUMNS))
         is_own = answers.columns or (sheet.find("estimate") and sheet.find("test_id"))
         table = None if is_own else foreign_table(sheet, answers)
         if table is None:

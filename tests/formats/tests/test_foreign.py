@@ -205,3 +205,109 @@ def test_a_cool_down_keeps_the_return_that_a_lift_table_states():
     test = one(source, design="geo_randomized", cooldown_days=14, **FLIGHT)
     assert (test.basis, test.arms[0].spend_change) == ("total", -18_000)
     assert figures(test) == ("INTERVAL_LIFT", -24_000, 6_000)
+
+
+def printed_geolift(lift, markets=("NORTH", "PORTLAND, OR"), chance="4.55", sides="TWO-SIDED"):
+    lines = ["Test results for 6 treatment periods, from time-stamp 91 to 96 for test markets:"]
+    lines += [f"{number} {market}" for number, market in enumerate(markets, 1)]
+    lines += ["#####     Test Statistics    #####", "Percent Lift: 3.1%", "", f"Incremental Y: {lift}", ""]
+    lines += [f"The results are significant at a 95% level. ({sides} LIFT TEST)", f"There is a {chance}% chance of"]
+    return "".join(f"#> {line}\n" for line in lines)
+
+
+HOLDBACK = FLIGHT | {"treatment": "holdback", "spend": 5000}
+
+
+def test_geolifts_printed_result_names_its_markets_and_its_p_value():
+    test = one(printed_geolift(9000), REGIONAL, **HOLDBACK)
+    assert (test.geos, figures(test)) == (("north", "Portland, OR"), ("CONTRIBUTION", 9000, 4499.994))
+    assert one(printed_geolift(9000), REGIONAL, geos="NA", **HOLDBACK).geos == ("NA",)
+
+
+def test_a_one_sided_p_value_is_one_tail():
+    source = printed_geolift(9000, chance="2.275", sides="ONE-SIDED POSITIVE")
+    assert one(source, **HOLDBACK).arms[0].se == pytest.approx(9000 / stats.norm.isf(0.02275))
+
+
+def test_a_result_pasted_with_its_summary_is_one_test_and_cells_are_several():
+    summary = "* Percent Lift: 3.1%\n* Incremental Y: 9000\n* P-value: 0.05\n* 90% Confidence Interval: (800, 17200)\n"
+    first, second = sound(printed_geolift(9000) + summary + printed_geolift(600, ["NA"]), REGIONAL, **HOLDBACK)
+    assert (first.geos, second.geos) == (("north", "Portland, OR"), ("NA",))
+    assert first.arms[0].se == pytest.approx(8200 / stats.norm.ppf(0.95))
+
+
+def test_an_interval_with_thousands_marks_is_never_split_at_them():
+    source = "Percent Lift: 1%\nIncremental Y: 120\n90% Confidence Interval: (-1,200, 1,440)"
+    assert asked(source, geos="all", **HOLDBACK) == {"se"}
+
+
+def test_a_p_value_at_its_floor_does_not_widen_the_error():
+    """Both tools count draws, so a lift of seven standard errors still has a p of a thousandth or two."""
+    assert figures(one(GEOX.replace('"p_value": 0.0', f'"p_value": {1 / 501}'), **GO_DARK))[2] == 5e5
+    port = ",abs_effect,abs_effect_lower,abs_effect_upper,abs_effect_sd,p_value,alpha\n"
+    port += "average,5,4.3,5.7,0.3,0.001,0.05\ncumulative,150,130.4,169.6,10,0.001,0.05"
+    assert one(port, design="quasi_experiment", **GO_DARK).arms[0].se == 10
+
+
+@pytest.mark.parametrize("geos", [["north", "NA"], "{'north', 'NA'}"])
+def test_geox_names_each_cells_geos(geos):
+    config = {"design": {"designs": {"cell_1": {"treatment_geos": geos}}}}
+    document = json.dumps(json.loads(GEOX) | {"analysis_config": config})
+    printed = (
+        "AnalysisResult(results={'cell_1': AnalysisMetrics(lift=Estimate(point_estimate=9, standard_deviation=2))}, "
+        "analysis_config=AnalysisConfig(design=Design(designs={'cell_1': PerCellDesign(treatment_geos={'north', 'NA'}, "
+        "p_value=0.4)}, control_geos={'Portland, OR'})))"
+    )
+    for source in (document, printed):
+        assert set(one(source, REGIONAL, **HOLDBACK).geos) == {"NA", "north"}
+
+
+def test_the_causalimpact_port_that_prints_its_bounds_high_first():
+    source = "Absolute Effect        5           150\n95% CI            [6, 4]    [170, 130]\n"
+    test = one(source, design="quasi_experiment", geos="all", **HOLDBACK)
+    assert figures(test) == ("CONTRIBUTION", 150, 20 / stats.norm.ppf(0.975))
+
+
+def test_a_printed_data_frame_is_told_how_to_be_saved():
+    with pytest.raises(InputError, match="to_csv"):
+        read(CAUSALPY.replace(",", "   "))
+
+
+def test_metas_raw_p_value_gives_no_error_and_its_objectives_are_told_apart():
+    def objective(name, lift):
+        cell = {"spend": 900, "conversions_incremental": lift, "conversions_raw_pValue": 0.13}
+        return {"name": name, "results": [json.dumps(cell)]}
+
+    source = json.dumps({"objectives": {"data": [objective("Baskets", 700), objective("Purchases", 90)]}})
+    with pytest.raises(Ambiguous, match=r"metric=2-Purchases\.conversions"):
+        read(source)
+    given = FLIGHT | {"metric": "2-Purchases.conversions"}
+    assert asked(source, **given) == {"se"}
+    assert figures(one(source, se=30, **given)) == ("CONTRIBUTION", 90, 30)
+
+
+def test_googles_stream_gives_its_dates_and_is_refused_when_broken_down():
+    def stream(*more):
+        dates = {"conversionLiftStartDate": "2026-01-05", "conversionLiftEndDate": "2026-02-22"}
+        metrics = {"incrementalConversions": 80, "incrementalConversionsPValue": 0.02, "costMicros": "4000000000"}
+        return json.dumps([{"results": [{"metrics": metrics, "segments": dates | each} for each in more]}])
+
+    given = {"channel": "tv", "design": "user_randomized"}
+    assert asked(stream({}), **given) == {"end"}
+    test = one(stream({}), end="2026-02-15", **given)
+    assert (test.start, test.cooldown_days, test.arms[0].spend) == (date(2026, 1, 5), 7, 4000)
+    with pytest.raises(InputError, match="parts of one study"):
+        read(stream({"ageRange": "AGE_RANGE_18_24"}, {"ageRange": "AGE_RANGE_25_34"}))
+
+
+def test_a_lift_table_never_stands_for_a_whole_geo_model_unasked():
+    source = "channel,area,x,delta_x,delta_y,sigma\ntv,north,1000,-300,-400,100"
+    assert asked(source, REGIONAL, design="geo_randomized", **FLIGHT) == {"geos"}
+
+
+def test_two_of_causalpys_tables_in_one_are_still_asked_for_their_basis():
+    rows = [
+        f"{channel},{geo},0,{spend},900,100" for channel, spend in (("tv", 5), ("search", 7)) for geo in ("NA", "north")
+    ]
+    source = "\n".join(["channel,geo,x,delta_x,delta_y,sigma", *rows])
+    assert asked(source, REGIONAL, design="quasi_experiment", start="2026-01-05", end="2026-02-15") == {"basis"}

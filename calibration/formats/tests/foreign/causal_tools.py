@@ -18,6 +18,11 @@ PRINTED_EFFECT = re.compile(
     rf"Absolute effect \(s\.d\.\)[^(\n]*\([^)\n]*\)[ \t]*(?P<estimate>{_FIGURE}) *\( *(?P<se>{_FIGURE})\)[^\n]*\n"
     rf"[#>\s]*(?P<ci_level>\d[\d.]*%) +CI[^\]\n]*\][ \t]*\[ *(?P<ci_low>{_BOUND}), *(?P<ci_high>{_FIGURE})\]"
 )
+# The port called causalimpact prints no s.d., and the effect's bounds in either order.
+BARE_EFFECT = re.compile(
+    rf"Absolute Effect +{_FIGURE} +(?P<estimate>{_FIGURE})[ \t]*\n"
+    rf"[#>\s]*(?P<ci_level>\d[\d.]*%) +CI[^\]\n]*\][ \t]*\[ *(?P<ci_low>-?\d+), *(?P<ci_high>-?\d+)\]"
+)
 IMPACT_ROWS = {"estimate": "abs_effect", "ci_low": "abs_effect_lower", "ci_high": "abs_effect_upper"}
 
 
@@ -31,6 +36,9 @@ def _from_time_series(row: Row) -> None:
 
 def causal_impact_printed(text: str, name: str, answers: Answers) -> Table | None:
     records = [match.groupdict() for match in PRINTED_EFFECT.finditer(text)]
+    for match in BARE_EFFECT.finditer(text):
+        low, high = sorted(match.group("ci_low", "ci_high"), key=float)
+        records.append(match.groupdict() | {"ci_low": low, "ci_high": high})
     if not records:
         return None
     sheet = sheet_from(records, name, answers)
@@ -46,7 +54,8 @@ def causal_impact(sheet: Sheet, answers: Answers) -> Table | None:
         single = sheet_from([{name: number and number.value for name, number in numbers.items()}], sheet.name, answers)
         return Table(CAUSAL_IMPACT, single, locate(single), _from_time_series)
     if sheet.find("AbsEffect") and sheet.find("AbsEffect.lower"):
-        columns = locate(sheet, se="AbsEffect.sd", alpha="alpha", **IMPACT_ROWS)
+        # Its p is one tail's share of the draws, which cannot fall below one over their number.
+        columns = locate(sheet, se="AbsEffect.sd", alpha="alpha", p_value=(), **IMPACT_ROWS)
         return Table(CAUSAL_IMPACT, sheet, columns, _from_time_series, _cumulative_rows(sheet))
     return None
 
@@ -70,8 +79,8 @@ def _cumulative_rows(sheet: Sheet) -> list[int]:
 def diff_diff(sheet: Sheet, answers: Answers) -> Table | None:
     if not all(map(sheet.find, ("level", "att", "se"))):
         return None
-    columns = locate(sheet, level="level", estimate="att", n="n", label="label")
-    columns.pop("p_value", None)  # it restates se, and is not scaled with it
+    # The p-value restates se, and is not scaled with it.
+    columns = locate(sheet, level="level", estimate="att", n="n", label="label", p_value=())
     remarks = []
     if len(sheet) > 1:
         remarks.append("Cohorts of one fit share controls, yet count as independent tests. Widening allows for that.")

@@ -35,8 +35,15 @@ def as_contribution(row: Row) -> None:
 
 
 def ask_for_geos(row: Row) -> None:
+    """`markets` is the tool's own list, which gives way to the user's: the model may name its geos otherwise."""
+    row.default("geos", row.text("markets"))
     if not row.has("geo_share"):
         row.need("geos", "The file does not name the tested geos. Join names with |, or write all.")
+
+
+def ask_for_last_day(row: Row) -> None:
+    if row.has("measured_until"):
+        row.need("end", f"The analysis ends on {row.text('measured_until')[:10]}, which may include a cool-down.")
 
 
 def choose_metric(offered: dict[str, str], name: str, answers: Answers) -> str:

@@ -1,6 +1,7 @@
 """GeoLift's printed summary, and Meridian GeoX's figures as printed, as JSON or as a table."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 from calibration.core.errors import InputError
@@ -11,6 +12,7 @@ from calibration.formats.tests.foreign.common import (
     NUMBER,
     as_contribution,
     ask_for_geos,
+    ask_for_last_day,
     ask_what_was_done,
     rows_labelled,
     sheet_from,
@@ -20,31 +22,49 @@ from calibration.formats.tests.rows import Row, Table, locate
 GEOLIFT_LINES = (
     re.compile(rf"Incremental (?P<metric>[^:\n]{{1,200}}): *(?P<estimate>{NUMBER})[ \t\r]*$", re.M),
     re.compile(rf"P-value: *(?P<p_value>{NUMBER})", re.I),
+    re.compile(rf"There is a (?P<chance>{NUMBER}%) chance"),
+    re.compile(r"\((?P<sides>ONE|TWO)-SIDED"),
     re.compile(
-        rf"(?P<ci_level>\d[\d.]{{0,5}}%) Confidence Interval: *\( *(?P<ci_low>{NUMBER}), *(?P<ci_high>{NUMBER})"
+        rf"(?P<ci_level>\d[\d.]{{0,5}}%) Confidence Interval: *\( *(?P<ci_low>{NUMBER}), *(?P<ci_high>{NUMBER}) *\)"
     ),
 )
+GEOLIFT_MARKET = re.compile(r"^(?:#[#>])?[ \t]*\d+ (\S[^\n]*)$", re.M)
 GEOX_ESTIMATE = re.compile(r"(?<!\w)(lift|icpd)=Estimate\(((?:[^()]|\([^()]{0,80}\)){0,600})\)")
 GEOX_FIGURE = re.compile(rf"(?<!\w)(\w+)=(?:[\w.]+\()?({NUMBER})")
 GEOX_CELL = re.compile(r"(?:'([^'\n]{1,80})': *)?AnalysisMetrics\(")
+GEOX_GEOS = re.compile(r"'([^'\n]{1,80})': *PerCellDesign\(\s*treatment_geos=(\{[^{}]*\})")
+QUOTED_NAME = re.compile(r"""(['"])(.*?)\1""")
 GEOX_SETTING = re.compile(r"(analysis_(?:start|end)_date|alpha)=(?:Timestamp\(')?(\d{4}-\d\d-\d\d|0\.\d+)")
 
 
 def geolift(text: str, name: str, answers: Answers) -> Table | None:
-    records = []
-    for block in text.split("Percent Lift:")[1:]:  # a multi-cell summary has one for each cell
+    """The printed result, its summary, or both, which then make one test. Each cell of a study has its own."""
+    results: dict[tuple[str, str], dict[str, str]] = {}
+    for before, block in pairwise(text.split("Percent Lift:")):
         found = (pattern.search(block) for pattern in GEOLIFT_LINES)
-        records.append({key: value for match in found if match for key, value in match.groupdict().items()})
-    if not any("estimate" in record for record in records):
+        record = {key: value for match in found if match for key, value in match.groupdict().items()}
+        if "estimate" not in record:
+            continue
+        listing = before.partition("for test markets:")[2].partition("Test Statistics")[0]
+        if markets := GEOLIFT_MARKET.findall(listing):
+            record["markets"] = "|".join(map(str.strip, markets))
+        results.setdefault((record["metric"], record["estimate"]), {}).update(record)
+    if not results:
         return None
-    sheet = sheet_from(records, name, answers)
-    return Table("GeoLift summary", sheet, locate(sheet, metric="metric"), _from_geolift)
+    sheet = sheet_from(list(results.values()), name, answers)
+    own = {field: field for field in ("metric", "chance", "sides", "markets")}
+    return Table("GeoLift summary", sheet, locate(sheet, **own), _from_geolift)
 
 
 def _from_geolift(row: Row) -> None:
     row.default("design", "quasi_experiment")
     if row.text("metric") != "Y":  # GeoLift's name for any outcome
         row.default("outcome", row.text("metric"))
+    if row.has("chance") and not row.is_supplied("p_value"):  # the same p-value, with two more digits
+        row.cells["p_value"] = row.cells["chance"]
+    if row.text("sides") == "ONE" and not row.is_supplied("p_value") and (tail := row.value("p_value")) is not None:
+        row.cells["p_value"] = 2 * min(tail, 1 - tail)
+        row.note("READ_AS", f"GeoLift's test is one-sided, so its p-value of {tail:g} is a single tail.")
     ask_what_was_done(row)
     ask_for_geos(row)
 
@@ -60,7 +80,8 @@ def geox_printed(text: str, name: str, answers: Answers) -> Table | None:
         }
         for position, (cell, body) in enumerate(cells, 1)
     }
-    settings = dict(GEOX_SETTING.findall(text))
+    designs = {cell: {"treatment_geos": geos} for cell, geos in GEOX_GEOS.findall(text)}
+    settings = dict(GEOX_SETTING.findall(text)) | {"design": {"designs": designs}}
     if "ONE_SIDED" in text:
         settings["test_type"] = "ONE_SIDED"
     return geox_document({"results": results, "analysis_config": settings}, name, answers)
@@ -74,10 +95,19 @@ def geox_document(document: Any, name: str, answers: Answers) -> Table | None:
     config = document.get("analysis_config")
     shared = {key: value for key, value in config.items() if key != "design"} if isinstance(config, dict) else {}
     records = [
-        shared | cell["lift"] | {"cell": label if len(cells) > 1 else "", "icpd": cell.get("icpd")}
+        shared
+        | cell["lift"]
+        | {"cell": label if len(cells) > 1 else "", "icpd": cell.get("icpd"), "treatment_geos": _treated(config, label)}
         for label, cell in cells
     ]
     return geox_table(sheet_from(records, name, answers), answers)
+
+
+def _treated(config: Any, cell: str) -> Any:
+    """JSON has no sets, so a cell's geos come as a list or as the set's printed form."""
+    for key in ("design", "designs", cell, "treatment_geos"):
+        config = config.get(key) if isinstance(config, dict) else None
+    return sorted(geo for _, geo in QUOTED_NAME.findall(config)) if isinstance(config, str) else config
 
 
 def geox_table(sheet: Sheet, answers: Answers) -> Table | None:
@@ -92,7 +122,8 @@ def geox_table(sheet: Sheet, answers: Answers) -> Table | None:
         se=figure("standard_deviation"),
         ci_low=figure("lower_bound"),
         ci_high=figure("upper_bound"),
-        p_value=figure("p_value"),
+        p_value=(),  # a rank among placebos, which cannot fall below one over their number
+        markets="treatment_geos",
         icpd="icpd.point_estimate",
         start=("start", "analysis_start_date"),
         measured_until=("measured_until", "analysis_end_date"),
@@ -112,9 +143,8 @@ def _from_geox(row: Row) -> None:
     row.default("design", "geo_randomized")
     row.default("ci_level", 1 - (row.value("alpha") or 0.1))
     if key_of(row.text("sides")).endswith(("onesided", "1")):  # these would be misread as two-sided
-        row.cells |= {"p_value": "", "ci_low": "", "ci_high": ""}
-    if row.has("measured_until"):
-        row.need("end", f"The analysis ends on {row.text('measured_until')[:10]}, which may include a cool-down.")
+        row.cells |= {"ci_low": "", "ci_high": ""}
+    ask_for_last_day(row)
     ask_for_geos(row)
     if not row.has("quantity"):
         row.need("treatment", "GeoX turns the sign of a cut's lift, so its meaning depends on this.")

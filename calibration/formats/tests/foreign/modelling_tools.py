@@ -49,10 +49,13 @@ def _from_robyn(row: Row) -> None:
 def lift_table(sheet: Sheet, answers: Answers) -> Table | None:
     if not (sheet.find("delta_x") and sheet.find("delta_y")):
         return None
-    geo = ("geos", "geo", "region", "country", "market", "dma", "state")
+    geo = ("geos", "geo", "region", "country", "market", "dma", "state", "city", "location")
     columns = locate(sheet, x="x", delta_x="delta_x", estimate="delta_y", se="sigma", geos=geo, label=geo)
     # CausalPy repeats one spend on each geo's row, and does not record whether it averaged or summed the lift.
-    undecided = bool(sheet.find("geo")) and len(set(sheet.texts("delta_x"))) == 1
+    spends = list(
+        zip(*(sheet.texts(columns[name]) for name in ("channel", "x", "delta_x") if name in columns), strict=True)
+    )
+    undecided = bool(sheet.find("geo")) and len(set(spends)) < max(2, len(spends))
     title = "PyMC-Marketing or CausalPy lift table" if undecided else "PyMC-Marketing lift table"
     remarks = ("x and delta_x are read as spend, on the same basis as delta_y.", *unread(sheet, columns))
     return Table(title, sheet, columns, partial(_from_lift_table, undecided=undecided), remarks=remarks)
@@ -60,6 +63,7 @@ def lift_table(sheet: Sheet, answers: Answers) -> Table | None:
 
 def _from_lift_table(row: Row, undecided: bool) -> None:
     row.default("quantity", "INTERVAL_LIFT")
+    row.of_one_geo = True
     if undecided:
         row.need("basis", "PyMC-Marketing's figures are for one period, but CausalPy may have summed them.")
     else:

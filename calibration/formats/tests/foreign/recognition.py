@@ -12,7 +12,7 @@ LONGEST_PRINTOUT = 500_000
 HEADINGS = ("liftAbs", "delta_y", "att", "point_estimate", "conversions_incremental", "incremental_conversions")
 
 PRINTED = (geo_tools.geolift, geo_tools.geox_printed, causal_tools.causal_impact_printed)
-DOCUMENTS = (geo_tools.geox_document, ad_platforms.meta_document)
+DOCUMENTS = (geo_tools.geox_document, ad_platforms.meta_document, ad_platforms.google_stream)
 TABLES = (
     modelling_tools.robyn,
     modelling_tools.lift_table,
