@@ -36,3 +36,16 @@ def representatives(weights: Array, count: int) -> Indices:
     """At most `count` draws that stand for them all with equal weight (systematic resampling)."""
     count = min(count, len(weights))
     return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count).astype(np.int64)
+
+
+def covariance_map(covariance: Array, wanted: Array) -> Array:
+    """The linear map that takes draws from one covariance to another without turning them."""
+    root, inverse_root = _power(covariance, 0.5), _power(covariance, -0.5)
+    return root @ _power(inverse_root @ wanted @ inverse_root, 0.5) @ inverse_root
+
+
+def _power(matrix: Array, exponent: float) -> Array:
+    """Of a covariance, which values that move together make singular."""
+    values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
+    kept = values > 1e-10 * values.max()
+    return (vectors[:, kept] * values[kept] ** exponent) @ vectors[:, kept].T

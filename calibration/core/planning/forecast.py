@@ -9,7 +9,7 @@ from calibration.core.mmm.flight import FlightError, geo_indices, lay_flight
 from calibration.core.mmm.model import Mmm
 from calibration.core.mmm.prediction import carryover_share, predict
 from calibration.core.planning.design import Design, Forecast, Narrowing
-from calibration.core.planning.foresight import expected_sd, result_chances
+from calibration.core.planning.foresight import Foresight
 from calibration.core.planning.response import YEAR_DAYS
 from calibration.core.policy import Policy, Registry
 from calibration.core.state import State
@@ -38,13 +38,12 @@ def forecast(state: State, design: Design, policy: Policy, registry: Registry) -
     narrowing = {}
     if len(lift) > 1:
         bands = int(np.clip(effective_size(weights) / DRAWS_PER_BAND, 4, MOST_BANDS))
-        chances = result_chances(lift, weights, design.se, policy.lift_df, bands)
+        foresight = Foresight(lift, weights, design.se, policy.lift_df, bands)
         contribution, gain = state.totals[[c.name for c in model.channels].index(design.channel)]
         spend = training_spend(model, model.channel(design.channel))
         targets = {"lift": lift, "roas": contribution / spend, "mroas": gain / (spend * policy.marginal_step)}
         narrowing = {
-            name: Narrowing(moments(draws, weights).sd, expected_sd(draws, weights, chances))
-            for name, draws in targets.items()
+            name: Narrowing(moments(draws, weights).sd, foresight.expected_sd(draws)) for name, draws in targets.items()
         }
     result = Forecast(
         design=design,

@@ -7,7 +7,7 @@ from calibration.core.mmm.model import Mmm, ReportedModel
 from calibration.core.money import is_money
 from calibration.core.state import State
 from calibration.core.summary import draw_weights, training_spend
-from calibration.core.weighted import representatives
+from calibration.core.weighted import covariance_map, mean_and_covariance, representatives
 
 YEAR_DAYS = 365
 # Multiples of the recorded spend, closest together where budgets usually move.
@@ -95,7 +95,7 @@ def _traced_channels(state: State, model: Mmm) -> tuple[ChannelResponse, ...]:
     traced = kept[np.linspace(0, len(kept) - 1, min(affordable, len(kept))).astype(np.int64)]
 
     channels = []
-    for channel, totals in zip(model.channels, state.totals, strict=True):
+    for channel, totals, thinned in zip(model.channels, state.totals, _thin(state.totals, kept, weights), strict=True):
         spend = training_spend(model, channel) * yearly
         if spend <= 0:
             continue
@@ -103,20 +103,30 @@ def _traced_channels(state: State, model: Mmm) -> tuple[ChannelResponse, ...]:
         curves = np.zeros((len(traced), len(LEVELS)))
         for column, level in enumerate(LEVELS[1:], start=1):
             curves[:, column] = evaluate(model, values, total_contrast(model, channel.name, high=level)).sum(axis=1)
-        response = _carry_to_draws(curves, totals.T, traced, kept, weights)
+        response = _carry_to_draws(curves, totals.T[traced], thinned.T)
         channels.append(ChannelResponse(channel.name, spend, LEVELS * spend, response * yearly))
     return tuple(channels)
 
 
-def _carry_to_draws(curves: Array, totals: Array, traced: Indices, kept: Indices, weights: Array) -> Array:
-    """Curves for the `kept` draws: a regression on each draw's totals, plus the nearest traced draw's residual.
+def _thin(totals: Array, kept: Indices, weights: Array) -> Array:
+    """The `kept` draws of `totals` (C, 2, S), moved to the mean and covariance of them all.
 
-    The mean is moved to that of all the draws, so thinning cannot make two versions look different.
+    Thinning alone would make two versions look different, and could change which test is worth most.
     """
-    centre, scale = totals[traced].mean(axis=0), np.abs(totals[traced]).mean(axis=0) + np.finfo(float).tiny
-    scores = (totals - centre) / scale
-    slopes = np.linalg.lstsq(scores[traced], curves - curves.mean(axis=0), rcond=1e-8)[0]
-    unexplained = curves - scores[traced] @ slopes
-    nearest = np.linspace(0, len(traced) - 1, len(kept)).round().astype(np.int64)
-    response = scores[kept] @ slopes + unexplained[nearest]
-    return response + (weights @ scores @ slopes + unexplained.mean(axis=0) - response.mean(axis=0))
+    columns = totals.reshape(-1, len(weights)).T
+    scale = np.abs(columns).mean(axis=0) + np.finfo(float).tiny
+    scaled = columns / scale
+    mean, covariance = mean_and_covariance(scaled, weights)
+    own_mean, own_covariance = mean_and_covariance(scaled[kept], np.full(len(kept), 1 / len(kept)))
+    moved = mean + (scaled[kept] - own_mean) @ covariance_map(own_covariance, covariance).T
+    return (moved * scale).T.reshape(len(totals), 2, len(kept))
+
+
+def _carry_to_draws(curves: Array, traced_totals: Array, totals: Array) -> Array:
+    """Curves for the draws with these totals: a regression on them, plus the nearest traced draw's residual."""
+    centre, scale = traced_totals.mean(axis=0), np.abs(traced_totals).mean(axis=0) + np.finfo(float).tiny
+    scores = (traced_totals - centre) / scale
+    slopes = np.linalg.lstsq(scores, curves - curves.mean(axis=0), rcond=1e-8)[0]
+    unexplained = curves - scores @ slopes
+    residuals = unexplained[np.linspace(0, len(curves) - 1, len(totals)).round().astype(np.int64)]
+    return (totals - centre) / scale @ slopes + residuals + (unexplained.mean(axis=0) - residuals.mean(axis=0))

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from calibration.core.base import Array, Frozen
 from calibration.core.planning.budget import spend_bounds
-from calibration.core.planning.foresight import expected_sd, result_chances
+from calibration.core.planning.foresight import Foresight
 from calibration.core.planning.response import ResponseTable
 from calibration.core.policy import Policy
 from calibration.core.record import Figure
@@ -63,11 +63,11 @@ def rank_tests(table: ResponseTable, policy: Policy) -> Ranking:
             ranked.append(TestValue(channel.name, channel.spend, figure(theta, weights), 0.0, 0.0, 0.0))
             continue
         typical, perfect = (
-            result_chances(theta, weights, precision * typical_return, policy.lift_df, RESULT_BANDS)
+            Foresight(theta, weights, precision * typical_return, policy.lift_df, RESULT_BANDS)
             for precision in (TYPICAL_PRECISION, PERFECT_PRECISION)
         )
-        narrowing = 1 - expected_sd(theta, weights, typical) / sd
-        value, ceiling = (_value(gains, moves, index, chances) for chances in (typical, perfect))
+        narrowing = 1 - typical.expected_sd(theta) / sd
+        value, ceiling = (_value(gains, moves, index, test.chances) for test in (typical, perfect))
         ranked.append(
             TestValue(channel.name, channel.spend, figure(theta, weights), narrowing, value, max(value, ceiling))
         )

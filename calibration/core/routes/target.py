@@ -8,7 +8,7 @@ from calibration.core.base import Array
 from calibration.core.belief import Belief
 from calibration.core.state import Vague
 from calibration.core.term import Term, experiment_share
-from calibration.core.weighted import mean_and_covariance, moments
+from calibration.core.weighted import covariance_map, mean_and_covariance, moments
 
 
 @dataclass(frozen=True)
@@ -48,16 +48,10 @@ def matched_draws(belief: Belief, target: Target, weights: Array) -> Array:
     if len(theta) == 1:
         return target.mean[None]
     if not has_one_sign(theta):
-        return target.mean + (theta - belief.mean) @ _stretch(belief.covariance, target.covariance).T
+        return target.mean + (theta - belief.mean) @ covariance_map(belief.covariance, target.covariance).T
     sizes = np.abs(theta) if theta.shape[1] == 1 else _correlated_sizes(theta, weights, target)
     sds = np.sqrt(np.diag(target.covariance))
     return np.column_stack([_power_match(sizes[:, arm], weights, target.mean[arm], sd) for arm, sd in enumerate(sds)])
-
-
-def _stretch(covariance: Array, wanted: Array) -> Array:
-    """The linear map that takes draws from one covariance to another without turning them."""
-    root, inverse_root = _power(covariance, 0.5), _power(covariance, -0.5)
-    return root @ _power(inverse_root @ wanted @ inverse_root, 0.5) @ inverse_root
 
 
 def _correlated_sizes(theta: Array, weights: Array, target: Target) -> Array:
@@ -66,7 +60,7 @@ def _correlated_sizes(theta: Array, weights: Array, target: Target) -> Array:
     centre, covariance = mean_and_covariance(logs, weights)
     relative = target.covariance / np.outer(target.mean, target.mean)
     wanted = np.sign(relative) * np.log1p(np.abs(relative))
-    return np.exp((logs - centre) @ _stretch(covariance, wanted).T)
+    return np.exp((logs - centre) @ covariance_map(covariance, wanted).T)
 
 
 def _power_match(sizes: Array, weights: Array, mean: float, sd: float) -> Array:
@@ -83,10 +77,3 @@ def _power_match(sizes: Array, weights: Array, mean: float, sd: float) -> Array:
     most = 20.0
     powered = np.exp((brentq(excess_spread, 0, most) if excess_spread(0) < 0 < excess_spread(most) else 1) * logs)
     return powered * mean / (weights @ powered)
-
-
-def _power(matrix: Array, exponent: float) -> Array:
-    """Of a covariance, which arms that move together make singular."""
-    values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
-    kept = values > 1e-10 * values.max()
-    return (vectors[:, kept] * values[kept] ** exponent) @ vectors[:, kept].T

@@ -40,7 +40,13 @@ def test_the_table_gives_the_weighted_draws_gain_from_a_change(state, cells, mon
         exact = yearly_outcome(state, channel, level) - yearly_outcome(state, channel, 1)
         gain = np.diff(tabulated.at(tabulated.spend * np.array([1, level])))[:, 0]
         assert gain.mean() == pytest.approx(weights @ exact, rel=2e-3)
-        assert gain.std() == pytest.approx(np.sqrt(np.cov(exact, aweights=weights)), rel=0.1)
+        assert gain.std() == pytest.approx(np.sqrt(np.cov(exact, aweights=weights)), rel=0.02)
+
+
+def test_the_table_keeps_how_channels_vary_together(state):
+    exact = [yearly_outcome(state, c, 1) - yearly_outcome(state, c, 0.7) for c in state.model.channels]
+    gains = [np.diff(c.at(c.spend * np.array([0.7, 1])))[:, 0] for c in response_table(state).channels]
+    assert np.corrcoef(gains) == pytest.approx(np.corrcoef(exact), abs=0.005)
 
 
 def test_thinning_does_not_make_the_same_draws_disagree(state):

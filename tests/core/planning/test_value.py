@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtri
 
-from calibration.core.planning.foresight import expected_sd, result_chances
+from calibration.core.planning.foresight import Foresight
 from calibration.core.planning.value import rank_tests
 from calibration.core.policy import Policy
 from tests.core.planning.tables import channel, table
@@ -38,9 +38,15 @@ def test_point_estimates_cannot_be_ranked():
     assert rank_tests(table(channel("a", 1, np.sqrt), channel("b", 1, np.sqrt)), Policy()).unavailable
 
 
-@pytest.mark.parametrize("se", [0.3, 1, 5])
+@pytest.mark.parametrize("se", [0.02, 0.3, 1, 5])
 def test_expected_sd_matches_the_normal_update_on_weighted_draws(se):
     theta = np.linspace(-6, 6, 2000)
     weights = np.exp(-(theta**2) / 2) / np.exp(-(theta**2) / 2).sum()
-    chances = result_chances(theta, weights, se, 1e6, 128)
-    assert expected_sd(theta, weights, chances) == pytest.approx(se / np.hypot(1, se), rel=0.01)
+    assert Foresight(theta, weights, se, 1e6, 64).expected_sd(theta) == pytest.approx(se / np.hypot(1, se), rel=0.01)
+
+
+def test_expected_sd_follows_a_bend_that_a_straight_line_would_miss():
+    theta = ndtri((np.arange(4000) + 0.5) / 4000)
+    # Given the result, theta is Normal(m, 1/2) with m ~ Normal(0, 1/2), so its square has variance 2 m² + 1/2.
+    left = Foresight(theta, np.full(4000, 1 / 4000), 1.0, 1e6, 64).expected_sd(theta**2)
+    assert left == pytest.approx(np.sqrt(1.5), rel=0.02)
