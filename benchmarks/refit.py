@@ -4,6 +4,7 @@
     python -m benchmarks.refit --meridian PEER/bin/python --sizes 1x104x4 5x104x3
 
 A size is geos x weeks x channels. The peer fits each parent once, and `--folder` keeps it for the next run.
+It tries each number of `--draws` until it passes our diagnostics, and only that last run is charged to it.
 """
 
 import argparse
@@ -36,8 +37,8 @@ from calibration.formats.models.reading import read_model
 PEERS = Path(__file__).parent / "peers"
 FLIGHT_WEEKS, CUT, RELATIVE_SE = 6, -0.3, 0.15
 COLUMNS = (
-    "Model | Parents differ by, SD | Peer's setting | Peer, s | Peer's ESS | Peer passes | Ours, s | Our ESS | Ratio | "
-    "Peer's ESS/s | Our ESS/s | Ratio of ESS/s"
+    "Model | Parents differ by, SD | Peer's setting | Its draws | Peer, s | Peer's ESS | Peer passes | Ours, s | "
+    "Our ESS | Ratio | Peer's ESS/s | Our ESS/s | Ratio of ESS/s"
 )
 Figures = dict[str, Any]
 
@@ -129,6 +130,15 @@ def time_ours(state: State, test: Experiment, route: Any) -> Figures:
     return sorted(runs[1:], key=lambda run: run["seconds"])[1]
 
 
+def passes(figures: Figures) -> bool:
+    policy = Run().policy
+    return bool(
+        min(figures["bulk_ess"], figures["tail_ess"]) >= policy.min_ess
+        and figures["rhat"] <= policy.rhat_limit
+        and figures["divergences"] <= policy.divergence_limit
+    )
+
+
 def compare(peer: Peer, model_file: Path, options: argparse.Namespace) -> Iterator[list[str]]:
     state, imported = admit(read_model(model_file), Run())
     if state.tier != "A":
@@ -140,21 +150,19 @@ def compare(peer: Peer, model_file: Path, options: argparse.Namespace) -> Iterat
     ours, clock = time_ours(state, test, "R1" if as_prior else "R2"), options.clock
     our_rate = ours["bulk_ess"] / ours[clock]
     for setting in peer.settings:
-        theirs = peer.run("time", model_file, test_file, setting, "warm", patience=options.patience)
-        start = [model_file.stem, f"{imported.diagnostics['largest_shift']:.2f}", setting]
+        for draws in options.draws:
+            theirs = peer.run("time", model_file, test_file, setting, draws, "warm", patience=options.patience)
+            if theirs is None or passes(theirs):
+                break
+        start = [model_file.stem, f"{imported.diagnostics['largest_shift']:.2f}", setting, f"{draws:,}"]
         middle = [f"{ours[clock]:.2f}", f"{ours['bulk_ess']:,.0f}"]
         if theirs is None:
             bound = f"over {options.patience / ours['seconds']:.0f}"
             yield [*start, f"over {options.patience:.0f}", "", "stopped", *middle, bound, "", f"{our_rate:,.0f}", ""]
             continue
-        policy, rate = Run().policy, theirs["bulk_ess"] / theirs[clock]
-        passes = (
-            min(theirs["bulk_ess"], theirs["tail_ess"]) >= policy.min_ess
-            and theirs["rhat"] <= policy.rhat_limit
-            and theirs["divergences"] <= policy.divergence_limit
-        )
-        their_cells = [f"{theirs[clock]:.1f}", f"{theirs['bulk_ess']:,.0f}", "yes" if passes else "no"]
-        ratio = f"{'' if passes else 'over '}{theirs[clock] / ours[clock]:.0f}"
+        passed, rate = passes(theirs), theirs["bulk_ess"] / theirs[clock]
+        their_cells = [f"{theirs[clock]:.1f}", f"{theirs['bulk_ess']:,.0f}", "yes" if passed else "no"]
+        ratio = f"{'' if passed else 'over '}{theirs[clock] / ours[clock]:.0f}"
         yield [*start, *their_cells, *middle, ratio, f"{rate:,.1f}", f"{our_rate:,.0f}", f"{our_rate / rate:,.0f}"]
 
 
@@ -189,7 +197,7 @@ def compare_processes(peer: Peer, model_file: Path, options: argparse.Namespace)
     theirs = []
     for setting in peer.settings:
         began = clock()
-        peer.run("time", model_file, test_file, setting, "cold")
+        peer.run("time", model_file, test_file, setting, options.draws[0], "cold")
         theirs.append(clock() - began)
     return [model_file.stem, f"{min(theirs):.1f}", f"{ours:.1f}", f"{min(theirs) / ours:.1f}"]
 
@@ -208,6 +216,7 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], help="its columns, as for import_model")
     parser.add_argument("--processes", action="store_true", help="also time whole processes, on the first .nc model")
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "ump-refit-benchmark")
+    parser.add_argument("--draws", nargs="+", type=int, default=[500, 1000, 2000, 4000], help="for each chain")
     parser.add_argument("--patience", type=float, default=900, help="seconds after which the peer is stopped")
     parser.add_argument("--clock", choices=["seconds", "cpu_seconds"], default="seconds")
     options = parser.parse_args()

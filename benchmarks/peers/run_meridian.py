@@ -39,7 +39,7 @@ def fit_parent(rows_file: str, model_file: str) -> dict[str, Any]:
     return {}
 
 
-def time_calibration(model_file: str, test_file: str, _setting: str, _start: str) -> dict[str, Any]:
+def time_calibration(model_file: str, test_file: str, _setting: str, draws: str, _start: str) -> dict[str, Any]:
     """Only the sampler is timed, and on its second call, so that it has compiled what it can keep."""
     test, parent = json.loads(Path(test_file).read_text()), meridian_serde.load_meridian(model_file)
     is_tested = parent.input_data.media_channel.values == test["channel"]
@@ -49,10 +49,11 @@ def time_calibration(model_file: str, test_file: str, _setting: str, _start: str
     )
     prior = dataclasses.replace(parent.model_spec.prior, roi_m=backend.tfd.LogNormal(mu, sigma, name="roi_m"))
     child = model.Meridian(input_data=parent.input_data, model_spec=dataclasses.replace(parent.model_spec, prior=prior))
-    child.sample_posterior(**SAMPLING)
+    sampling = SAMPLING | {"n_keep": int(draws)}
+    child.sample_posterior(**sampling)
     print("started", flush=True)
     began, began_cpu = time.perf_counter(), time.process_time()
-    child.sample_posterior(**SAMPLING)
+    child.sample_posterior(**sampling)
     seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - began_cpu
     trace = child.inference_data
     returns = trace.posterior[[name for name in ("roi_m", "roi_rf") if name in trace.posterior]]

@@ -58,13 +58,13 @@ def calibrate(model_file: str, test: dict[str, Any], adaptation: str, **sampling
     return model.fit(rows.drop(columns=outcome), rows[outcome], nuts={"adaptation": adaptation}, **SAMPLING | sampling)
 
 
-def time_calibration(model_file: str, test_file: str, adaptation: str, start: str) -> dict[str, Any]:
+def time_calibration(model_file: str, test_file: str, adaptation: str, draws: str, start: str) -> dict[str, Any]:
     test = json.loads(Path(test_file).read_text())
     if start == "warm":
         calibrate(model_file, test, adaptation, chains=1, tune=3, draws=3)
     print("started", flush=True)
     began, began_cpu = time.perf_counter(), time.process_time()
-    trace = calibrate(model_file, test, adaptation)
+    trace = calibrate(model_file, test, adaptation, draws=int(draws))
     seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - began_cpu
     effects = trace.posterior["channel_contribution"] * trace.constant_data["target_scale"]
     totals = effects.sum([axis for axis in effects.dims if axis not in ("chain", "draw", "channel")]).to_dataset(

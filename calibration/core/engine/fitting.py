@@ -26,7 +26,7 @@ Values = Mapping[str, Array]
 PILOTS = (Effort(tune=100, draws=50, max_depth=6), Effort(tune=60, draws=100, max_depth=6))
 FIRST_TRY = Effort(tune=100, draws=750, target_accept=0.83, max_depth=8)
 # Spare draws cost a small model next to nothing. Past this many curve points, they are what a refit waits for.
-LARGE_MODEL, FIRST_TRY_IF_LARGE = 10_000, replace(FIRST_TRY, draws=500)
+LARGE_MODEL, FIRST_TRY_IF_LARGE = 5_000, replace(FIRST_TRY, draws=500)
 LARGEST_MODEL = 5_000_000
 SECOND_TRY = Effort(tune=400, draws=1500, target_accept=0.97)
 MONTE_CARLO_SES = 2.0
