@@ -92,9 +92,9 @@ def measure(step: str, store: Path, tiny: Path, folder: Path) -> Cost:
         os.environ.pop(name, None)
     import django
 
+    django.setup()
     from ump_site.schema import ensure_schema
 
-    django.setup()
     ensure_schema()
     run_step(step, tiny)
     return run_step(step, folder)
