@@ -139,8 +139,9 @@ def lift_table(model: MarketingModel, tool: str, evidence: Evidence | None = Non
     if tool not in lift_tables.TOOLS:
         raise InputError(unknown("tool", tool, lift_tables.TOOLS))
     evidence = evidence or evidence_of(model)
-    facts = selectors.production_of(model).facts
-    table = lift_tables.lift_table(tool, evidence.tests, evidence.left_out, facts, model.policy)
+    production = selectors.production_of(model)
+    fitted = storage.load_model(production.state_hash)
+    table = lift_tables.lift_table(tool, evidence.tests, evidence.left_out, production.facts, model.policy, fitted)
     used = {row["test_id"] for row in table.rows}
     waiting = _review_warnings([test for test in evidence.tests if test.test_id in used], evidence)
     return LiftTable(table.columns, table.rows, table.left_out, (*table.warnings, *waiting))

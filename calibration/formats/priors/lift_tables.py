@@ -3,9 +3,12 @@
 import math
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
 from calibration.core.base import Frozen
 from calibration.core.evidence import LeftOut, Movement, Unusable, movements
 from calibration.core.experiment import Arm, Experiment
+from calibration.core.mmm.model import Channel, Mmm, Model
 from calibration.core.policy import Policy
 from calibration.core.record import ModelFacts
 
@@ -25,7 +28,31 @@ def _national(step: Movement, arm: Arm) -> Movement:
     return Movement(*(total / arm.geo_share for total in (step.spend, step.change, step.lift, step.se)))
 
 
-def _pymc_rows(test: Experiment, facts: ModelFacts, policy: Policy) -> list[Row]:
+def _in_impressions(model: Model) -> dict[str, Channel]:
+    channels = model.channels if isinstance(model, Mmm) else ()
+    return {
+        channel.name: channel
+        for channel in channels
+        if channel.media_unit == "impressions" and not np.array_equal(channel.media, channel.spend)
+    }
+
+
+def _media_per_spend(model: Model, test: Experiment, geo: str) -> float:
+    """At the flight's own price if the rows hold it, else at the geo's, else at the market's."""
+    channel = _in_impressions(model).get(test.channels[0])
+    if channel is None:
+        return 1.0
+    assert isinstance(model, Mmm)
+    calendar, place = model.calendar, model.geos.index(geo) if geo else 0
+    first, last = calendar.row_of(test.start), calendar.row_of(test.end)
+    flight = slice(max(first, calendar.training_start), max(0, min(last + 1, calendar.training_stop)))
+    for cells in (np.s_[place, flight], np.s_[place, calendar.training], np.s_[:, calendar.training]):
+        if spend := channel.spend[cells].sum():
+            return float(channel.media[cells].sum() / spend)
+    raise Unusable("The channel has no spend.")
+
+
+def _pymc_rows(test: Experiment, facts: ModelFacts, policy: Policy, model: Model) -> list[Row]:
     if len(test.channels) > 1:
         raise Unusable("It measured several channels together, and a row names one.")
     if not facts.period_days:
@@ -39,13 +66,14 @@ def _pymc_rows(test: Experiment, facts: ModelFacts, policy: Policy) -> list[Row]
         if not total.change:
             raise Unusable("The channel has no spend.")
         step = total if facts.geos else _national(total, arm)
-        figures = {"x": step.spend, "delta_x": step.change, "delta_y": step.lift, "sigma": step.se}
         place = {"geo": (arm.geos or facts.geos)[0]} if facts.geos else {}
+        rate = _media_per_spend(model, test, place.get("geo", ""))
+        figures = {"x": step.spend * rate, "delta_x": step.change * rate, "delta_y": step.lift, "sigma": step.se}
         rows.append({"channel": test.channels[0], **place} | {name: value / periods for name, value in figures.items()})
     return rows
 
 
-def _robyn_rows(test: Experiment, facts: ModelFacts, policy: Policy) -> list[Row]:
+def _robyn_rows(test: Experiment, facts: ModelFacts, policy: Policy, model: Model) -> list[Row]:
     rows: list[Row] = []
     for arm, total in zip(test.arms, movements(test, policy), strict=True):
         if not total.is_whole:
@@ -66,7 +94,9 @@ def _robyn_rows(test: Experiment, facts: ModelFacts, policy: Policy) -> list[Row
     return rows
 
 
-def _pymc_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row]) -> Iterable[str]:
+def _pymc_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row], model: Model) -> Iterable[str]:
+    if names := [name for name in _in_impressions(model) if any(row["channel"] == name for row in rows)]:
+        yield f"For {', '.join(names)}, x and delta_x are in the impressions that the model reads, not in spend."
     if any(len(test.arms) > 1 for test in tests):
         yield "The arms of a test share a control, but the library treats their rows as independent."
     if any(row["delta_x"] * row["delta_y"] <= 0 for row in rows):  # type: ignore[operator]
@@ -75,7 +105,7 @@ def _pymc_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row]) 
         yield "The tests that were inside the model's own file are not in this table. Add them again when you refit."
 
 
-def _robyn_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row]) -> Iterable[str]:
+def _robyn_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row], model: Model) -> Iterable[str]:
     first, last = facts.training_dates or (None, None)
     if first and last and (late := [test.test_id for test in tests if test.start < first or test.end > last]):
         yield f"Robyn takes only flights inside its modelling window. Extend it to cover {', '.join(late[:10])}."
@@ -85,8 +115,8 @@ def _robyn_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row])
 
 class Tool(Frozen, frozen=True):
     title: str
-    rows_of: Callable[[Experiment, ModelFacts, Policy], list[Row]]
-    warnings: Callable[[list[Experiment], ModelFacts, list[Row]], Iterable[str]]
+    rows_of: Callable[[Experiment, ModelFacts, Policy, Model], list[Row]]
+    warnings: Callable[[list[Experiment], ModelFacts, list[Row], Model], Iterable[str]]
 
 
 TOOLS = {
@@ -96,7 +126,7 @@ TOOLS = {
 
 
 def lift_table(
-    tool: str, tests: Iterable[Experiment], left_out: Iterable[LeftOut], facts: ModelFacts, policy: Policy
+    tool: str, tests: Iterable[Experiment], left_out: Iterable[LeftOut], facts: ModelFacts, policy: Policy, model: Model
 ) -> LiftTable:
     rows: list[Row] = []
     used, omitted = [], list(left_out)
@@ -104,9 +134,9 @@ def lift_table(
         try:
             if facts.channels and not set(test.channels) <= set(facts.channels):
                 raise Unusable("The model lacks its channel.")
-            rows += [row | {"test_id": test.test_id} for row in TOOLS[tool].rows_of(test, facts, policy)]
+            rows += [row | {"test_id": test.test_id} for row in TOOLS[tool].rows_of(test, facts, policy, model)]
             used.append(test)
         except Unusable as why:
             omitted.append(LeftOut(test.test_id, test.channels, str(why)))
-    warnings = tuple(TOOLS[tool].warnings(used, facts, rows)) if rows else ()
+    warnings = tuple(TOOLS[tool].warnings(used, facts, rows, model)) if rows else ()
     return LiftTable(tuple(rows[0]) if rows else (), tuple(rows), tuple(omitted), warnings)

@@ -23,6 +23,10 @@ def is_json(text: str) -> bool:
     return bool(re.match(r'\s*(\{\s*["}]|\[\s*[\[\]{])', text))
 
 
+def name_of(source: Path | bytes | str, given: str) -> str:
+    return given or (source.name if isinstance(source, Path) else "")
+
+
 def load(source: Path | bytes | str, name: str, limits: Limits) -> bytes | str:
     """A workbook's bytes, or any other table's text."""
     if isinstance(source, Path):
@@ -61,7 +65,7 @@ def read_sheet(
     `expect` lists likely column names, which help to find the header and the worksheet. With `percent_signs`, a
     workbook's percentages can be told from other numbers, at the cost of a second, slower reading.
     """
-    name = name or (source.name if isinstance(source, Path) else "")
+    name = name_of(source, name)
     content = load(source, name, limits)
     if isinstance(content, bytes):
         grid = read_workbook(content, name, limits, choices.worksheet, expect, percent_signs)

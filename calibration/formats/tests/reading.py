@@ -9,7 +9,7 @@ from calibration.core.experiment import Experiment
 from calibration.core.policy import Alias, Registry
 from calibration.core.record import ModelFacts
 from calibration.formats.sheets.choices import Limits
-from calibration.formats.sheets.reading import load, read_sheet
+from calibration.formats.sheets.reading import load, name_of, read_sheet
 from calibration.formats.sheets.sheet import Sheet
 from calibration.formats.tests import mapping
 from calibration.formats.tests.answers import COLUMN_PREFIX, Answers
@@ -92,7 +92,7 @@ def read_tests(
     recall: Recall = lambda _: None,
 ) -> Reading:
     """Raises InputError if no table can be read, and Ambiguous if it can be read in several ways."""
-    answers = Answers(settings or {})
+    answers, name = Answers(settings or {}), name_of(source, name)
     content = load(source, name, LIMITS)
     table = foreign_text(content, name, answers) if isinstance(content, str) else None
     if table is None:

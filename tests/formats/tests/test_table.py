@@ -254,3 +254,8 @@ def test_an_id_that_looks_like_a_number_does_not_settle_the_decimal_mark():
 def test_a_typed_spend_is_not_shrunk_by_the_files_decimal_mark(source, spend):
     (fault,) = read(source, spend=spend).faults()
     assert "200000 or 200?" in fault.message
+
+
+def test_a_fault_names_the_file_that_it_is_in(tmp_path):
+    (tmp_path / "results.csv").write_bytes(table({"se": 0}))
+    assert str(read(tmp_path / "results.csv").faults()[0]).startswith("results.csv, row 2, column se")
