@@ -6,10 +6,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from calibration.core.base import Array
+from calibration.core.evidence import WHOLE_SPEND
 from calibration.core.experiment import Experiment
 from calibration.core.mmm.flight import lay_flight
 from calibration.core.mmm.model import Mmm, SaturationKind
 from calibration.core.mmm.prediction import Values, response_at, select_draws, tested_total
+from calibration.core.mmm.response import evaluate, total_contrast
 from calibration.core.options import Run
 from calibration.core.routes.base import Routed
 from calibration.core.routes.moving import close_with_amplitude, move, scale_in_geos
@@ -48,13 +50,22 @@ def _stretch(model: Mmm, values: Values, weights: Array, test: Experiment, theta
     away = 1 - np.exp(-0.5 * np.square(np.log(COMPARED_SPEND) / NEARNESS))
     before = response_at(model, sample, flight, totals).mean(axis=0)
 
+    def moved(log_stretch: float) -> Values:
+        return close_with_amplitude(model, _stretched(model, sample, test, log_stretch), test, wanted[draws])
+
     def change_elsewhere(log_stretch: float) -> float:
-        moved = close_with_amplitude(model, _stretched(model, sample, test, log_stretch), test, wanted[draws])
-        return float(away @ np.square(response_at(model, moved, flight, totals).mean(axis=0) - before))
+        return float(away @ np.square(response_at(model, moved(log_stretch), flight, totals).mean(axis=0) - before))
 
     limit = np.log(MOST_STRETCH)
     best = minimize_scalar(change_elsewhere, bounds=(-limit, limit), method="bounded", options={"xatol": 1e-3})
-    return _stretched(model, values, test, best.x if best.fun < change_elsewhere(0.0) else 0.0)
+    # At the foot of an S-curve, a stretch that lowers a holdout's weeks can raise the heavier ones by more.
+    was, scaled, bent = (_contribution(model, each, test) for each in (sample, moved(0.0), moved(best.x)))
+    is_contrary = test.quantity in WHOLE_SPEND and (bent - was) * (scaled - was) < 0
+    return _stretched(model, values, test, best.x if best.fun < change_elsewhere(0.0) and not is_contrary else 0.0)
+
+
+def _contribution(model: Mmm, values: Values, test: Experiment) -> float:
+    return float(sum(evaluate(model, values, total_contrast(model, name, 1)).sum() for name in test.channels))
 
 
 def _stretched(model: Mmm, values: Values, test: Experiment, log_stretch: float) -> Values:

@@ -44,6 +44,16 @@ def test_r5_changes_the_curve_less_away_from_the_test_than_rescaling_would():
     assert changes[0] < 0.8 * changes[1]
 
 
+def test_r5_does_not_raise_the_roas_on_a_weak_holdout_at_the_foot_of_an_s_curve():
+    values = {"beta[tv]": 4000.0, "half_saturation[tv]": 300.0, "slope[tv]": 3.0}
+    bursts = one_channel(np.tile([900.0, 0, 0, 0], 13), saturation="hill")
+    parent = state_of(bursts, {key: np.full((1, 1), value) for key, value in values.items()}, chains=1)
+    record = cycle(parent, lift_test(500, 50, spend=400))[1]
+    share = record.tests[0].after.mean / (4 * 4000 / (1 + 3**3))
+    assert share < 0.9
+    assert record.channels_after["tv"].roas.mean == pytest.approx(share * 4000 / (1 + 3**-3) / 900)
+
+
 def test_a_second_r5_test_is_weighed_against_the_first():
     first = cycle(point_estimates(), lift_test(700, 50, spend=400))[0]
     after = cycle(first, lift_test(780, 50, 70, test_id="t2", spend=400))[1].tests[0].after
