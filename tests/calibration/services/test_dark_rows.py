@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from django.urls import reverse
 
 from calibration.core.errors import InputError
 from calibration.core.mmm.model import Draws
@@ -14,10 +15,20 @@ dark,tv,geo_randomized,CONTRIBUTION,2024-03-11,2024-04-07,800,100
 """
 
 
-def test_a_holdout_whose_rows_are_dark_is_asked_for_its_spend(db):
+@pytest.fixture
+def model(db):
     spend = np.full(WEEKS, 100.0)
     spend[10:14] = 0
-    model = make_model(imported=Imported(one_channel(spend), Draws({"beta[tv]": np.full((1, 1), 2.0)}), "a test"))
+    return make_model(imported=Imported(one_channel(spend), Draws({"beta[tv]": np.full((1, 1), 2.0)}), "a test"))
+
+
+def test_the_upload_page_asks_for_the_dark_row_alone(model, analyst, client_for):
+    page = client_for(analyst).post(reverse("upload_tests", args=[model.name]), {"text": SHEET}).text
+    assert "The rows are dark over the flight" in page
+    assert "set-spend@3" in page and "set-spend@2" not in page
+
+
+def test_a_holdout_whose_rows_are_dark_is_asked_for_its_spend(model):
     with pytest.raises(InputError, match=r"row 3.*dark.*spend@3="):
         test_results.store(model, test_results.preview(model, SHEET), user=None)
     assert not model.tests.exists()
