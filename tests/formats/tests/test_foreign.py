@@ -311,3 +311,8 @@ def test_two_of_causalpys_tables_in_one_are_still_asked_for_their_basis():
     ]
     source = "\n".join(["channel,geo,x,delta_x,delta_y,sigma", *rows])
     assert asked(source, REGIONAL, design="quasi_experiment", start="2026-01-05", end="2026-02-15") == {"basis"}
+
+
+def test_an_effect_that_r_rounded_to_its_bound_is_told_to_print_more_digits():
+    source = "Absolute effect (s.d.)  4e+04 (1e+03)  1.2e+06 (3e+04)\n95% CI  [3.8e+04, 4.2e+04]  [1.1e+06, 1.2e+06]"
+    assert "digits" in read(source, design="quasi_experiment", **GO_DARK).problems[0].message

@@ -42,7 +42,16 @@ def causal_impact_printed(text: str, name: str, answers: Answers) -> Table | Non
     if not records:
         return None
     sheet = sheet_from(records, name, answers)
-    return Table(CAUSAL_IMPACT, sheet, locate(sheet), _from_time_series)
+    return Table(CAUSAL_IMPACT, sheet, locate(sheet), _from_printed_impact)
+
+
+def _from_printed_impact(row: Row) -> None:
+    if "e+" in row.text("estimate"):
+        rounded = f"R rounded the effect to {row.text('estimate')}. For more digits: summary(impact, digits = 8)."
+        if row.value("estimate") in (row.value("ci_low"), row.value("ci_high")):
+            row.refuse("estimate", rounded)
+        row.note("READ_AS", rounded)
+    _from_time_series(row)
 
 
 def causal_impact(sheet: Sheet, answers: Answers) -> Table | None:
