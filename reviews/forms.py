@@ -8,7 +8,7 @@ from django import forms
 from calibration.core.errors import unknown
 from calibration.core.options import Adjustment
 from calibration.core.record import ModelFacts, TestResult
-from calibration.display import labels
+from calibration.display import labels, story
 
 MAPPING_FIELDS = ("channels", "geo_share", "placement_share", "accept_unrepresentative")
 
@@ -97,6 +97,10 @@ class AdjustmentForm(forms.Form):
             if name.casefold() not in known:
                 raise forms.ValidationError(unknown("channel", name, self.facts.channels))
         return tuple(dict.fromkeys(known[name.casefold()] for name in names))
+
+    @property
+    def finding(self) -> str:
+        return story.finding(self.test, self.facts)
 
     @property
     def shows_mapping(self) -> bool:

@@ -2,6 +2,7 @@
 
 import html
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -84,5 +85,8 @@ def band(x: Sequence[Any], low: Sequence[Any], high: Sequence[Any], colour: str,
 
 
 def short(label: str, limit: int = 20) -> str:
-    """An axis label that leaves room for the plot. The middle goes, as long names often differ only at the end."""
-    return label if len(label) <= limit else f"{label[: limit - 8]}…{label[-7:]}"
+    """An axis label of two lines at most. The middle goes if need be, as long names often differ only at the end."""
+    first, *rest = textwrap.wrap(label, limit) or [""]
+    if len(rest) > 1:
+        rest = [f"…{label[1 - limit :]}"]
+    return "\n".join([first, *rest])

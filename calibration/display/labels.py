@@ -58,7 +58,12 @@ DIAGNOSTICS: dict[str, tuple[str, Callable[[float], str]]] = {
     "bulk_ess": ("Effective draws, bulk", number),
     "tail_ess": ("Effective draws, tails", number),
     "divergences": ("Divergent draws", percent),
-    "rmse_ratio": ("Held-out error", lambda ratio: change(ratio - 1)),
+    "draws": ("Draws sampled", number),
+    "modes": ("Separate solutions (modes)", number),
+    "tries": ("Sampler runs", number),
+    "target_mean": ("Target", number),
+    "target_sd": ("Its SD", number),
+    "rmse_ratio": ("Change in held-out error", lambda ratio: change(ratio - 1)),
     "largest_shift": ("Largest shift of a mean, in SDs", score),
     "largest_sd_change": ("Largest change of an SD", percent),
 }

@@ -42,6 +42,10 @@ class TestReport:
         return story.is_nearly_ignored(self.result)
 
     @property
+    def contradicts_table(self) -> bool:
+        return story.contradicts_table(self.result)
+
+    @property
     def finding(self) -> str:
         return story.finding(self.result, self.facts)
 
@@ -113,7 +117,13 @@ class CycleReport:
             TestReport(test, self.facts, [reason for reason in reasons if reason.test_id == test.test_id])
             for test in self.record.tests
         ]
-        return sorted(reports, key=lambda t: (not t.result.flagged, not t.reasons, -abs(t.result.z or 0)))
+        return sorted(
+            reports, key=lambda t: (not t.result.flagged, not t.reasons, not t.contradicts_table, -abs(t.result.z or 0))
+        )
+
+    @property
+    def tally(self) -> str:
+        return story.tally(self.record.tests)
 
     @cached_property
     def focus(self) -> TestReport | None:

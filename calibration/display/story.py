@@ -8,6 +8,7 @@ from calibration.core.base import Moments
 from calibration.core.record import ArmResult, ChannelFigures, CycleRecord, ModelFacts, TestResult
 from calibration.display import labels
 from calibration.display.numbers import (
+    MINUS,
     change,
     money,
     outcome_currency,
@@ -48,7 +49,9 @@ class Scale:
         return f"±\N{NO-BREAK SPACE}{ratio(sd) if self.is_ratio else money(significant(sd, 2))}" if sd else ""
 
     def spread(self, mean: float, sd: float) -> str:
-        return f"{self.value(mean)}\N{NO-BREAK SPACE}{self.error(sd)}".strip()
+        # A browser would otherwise end a line between the minus and a currency sign.
+        value = self.value(mean).replace(MINUS, f"{MINUS}\N{WORD JOINER}")
+        return f"{value}\N{NO-BREAK SPACE}{self.error(sd)}".strip()
 
     def moments(self, moments: Moments | None) -> str:
         return self.spread(moments.mean, moments.sd) if moments else "–"
@@ -73,6 +76,23 @@ def telling_arm(test: TestResult) -> ArmResult | None:
 
 def is_nearly_ignored(test: TestResult) -> bool:
     return test.robust and test.experiment_weight is not None and test.experiment_weight < NEGLIGIBLE_WEIGHT
+
+
+def contradicts_table(test: TestResult) -> bool:
+    return "TABLE_CONTRADICTED" in test.notes
+
+
+def tally(tests: Sequence[TestResult]) -> str:
+    """How a cycle's tests stand to the model. One that was never checked for conflict is not said to agree."""
+    total, checked = len(tests), sum(test.z is not None for test in tests)
+    if contradicting := sum(map(contradicts_table, tests)):
+        return f"Of {total} tests, {contradicting} contradict{'s' * (contradicting == 1)} the model’s table."
+    if not checked:
+        return f"None of the {total} tests could be checked for conflict with the model."
+    flagged = sum(test.flagged for test in tests)
+    conflict = f"{flagged or 'none'} conflict{'s' * (flagged < 2)} with the model"
+    unchecked = f" and {total - checked} could not be checked" if checked < total else ""
+    return f"Of {total} tests, {conflict}{unchecked}."
 
 
 def finding(test: TestResult, facts: ModelFacts) -> str:

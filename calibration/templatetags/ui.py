@@ -68,6 +68,11 @@ def get(mapping: Mapping[Any, Any], key: object) -> Any:
 
 
 @register.filter
+def largest_move_first(plans: Sequence[Any]) -> list[Any]:
+    return sorted(plans, key=lambda plan: -abs(plan.move))
+
+
+@register.filter
 def capped(count: int) -> str:
     return str(count) if count < COUNT_CAP else f"{COUNT_CAP - 1}+"
 
@@ -91,9 +96,14 @@ def badge(value: str) -> str:
     return format_html('<span class="badge {}">{}</span>', tone, text)
 
 
+@register.filter
+def tier_name(letter: str) -> str:
+    return labels.TIERS.get(letter, "")
+
+
 @register.simple_tag
 def tier(letter: str) -> str:
-    return format_html('<span class="badge">Tier {} · {}</span>', letter, labels.TIERS.get(letter, ""))
+    return format_html('<span class="badge">Tier {} · {}</span>', letter, tier_name(letter))
 
 
 @register.inclusion_tag("components/code.html")

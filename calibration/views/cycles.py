@@ -68,7 +68,8 @@ def start(request: HttpRequest, name: str) -> HttpResponse:
             context["problems"] = error.problems
     if "HX-Request" in request.headers:
         return render(request, "cycles/_dry_run.html", context)
-    waiting = list(selectors.waiting_tests(model)[:TESTS_OFFERED])
+    found = list(selectors.waiting_tests(model)[: TESTS_OFFERED + 1])
+    waiting = found[:TESTS_OFFERED]
     earlier = [
         test
         for status in NOT_IN_THE_MODEL
@@ -76,6 +77,7 @@ def start(request: HttpRequest, name: str) -> HttpResponse:
     ]
     context |= {
         "waiting": waiting,
+        "more_waiting": len(found) > TESTS_OFFERED,
         "earlier": earlier,
         "chosen": set(chosen if chosen or form.is_bound else (test.test_id for test in waiting)),
     }

@@ -18,6 +18,8 @@ def input_for(name: str, label: str = "", hint: str | None = None) -> forms.Char
         widget = forms.Select(choices=[("", "Choose…"), *field.choices.items()])
     elif field.kind == "date":
         widget = forms.DateInput(attrs={"type": "date"})
+    elif name == "ci_level":
+        widget.attrs["placeholder"] = "Such as 90%"
     elif name == "channel":
         widget.attrs["list"] = "channel-names"
     return forms.CharField(

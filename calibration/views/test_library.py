@@ -23,6 +23,7 @@ from calibration.services import test_results
 
 TESTS_PER_PAGE = 30
 RECENT_VERSIONS = 20
+HOLDERS_NAMED = 8
 TONES = {"waiting": "info", "in_review": "warn", "absorbed": "good", "rejected": "bad", "withdrawn": "bad"}
 
 
@@ -73,6 +74,7 @@ def _test_page(request: HttpRequest, model: MarketingModel, test: LiftTest, **ex
     uses = test.uses.select_related("version__standing").order_by("-version_id")
     uses = uses.defer("version__summary_json", "version__facts_json")
     cycles = list(uses.exclude(disposition="")[:RECENT_VERSIONS])
+    holders = list(uses.filter(absorbed=True)[: HOLDERS_NAMED + 1])
     record = cycles[0].version.record.cycle if cycles else None
     context = _described(test, model) | {
         "model": model,
@@ -82,7 +84,8 @@ def _test_page(request: HttpRequest, model: MarketingModel, test: LiftTest, **ex
         "basis": BASES[test.experiment.basis],
         "cycles": cycles,
         "result": next((result for result in record.tests if result.test_id == test.test_id), None) if record else None,
-        "holders": list(uses.filter(absorbed=True)[:RECENT_VERSIONS]),
+        "holders": holders[:HOLDERS_NAMED],
+        "more_holders": len(holders) > HOLDERS_NAMED,
         "in_production": test.uses.filter(absorbed=True, version=model.production).exists(),
         "held_back": test.status == LiftTest.Status.WAITING
         and not selectors.waiting_tests(model).filter(pk=test.pk).exists(),

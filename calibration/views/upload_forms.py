@@ -146,12 +146,12 @@ class ChoicesForm(forms.Form):
             else {"outcome": _text("Outcome", "What the contributions above are in, as your tests name it.")}
         )
         details |= {
-            "currency": _text("Currency of the spend", "A code, such as USD."),
+            "currency": _text("Currency of the spend", "A code, such as USD. Amounts are then shown as money."),
             "unit": _text("Unit of the outcome", "The currency's code if it is money, or a word such as orders."),
         }
         families = [("sales", "Sales"), ("brand", "Brand, such as awareness")]
         details["family"] = _select(
-            "Kind of outcome", families if preview else [("", "As before, or sales"), *families]
+            "Kind of outcome", families if preview else [("", "Sales, unless the model has another already"), *families]
         )
         if preview and preview.tier == "C":
             periods = _options(CURVE_DAYS, "As the table says, if it does")

@@ -23,6 +23,12 @@
     button.textContent = navigator.clipboard ? "Copied" : "Selected";
   });
 
+  on("click", "[data-tick-all]", (button) => {
+    const boxes = [...document.getElementById(button.dataset.tickAll).querySelectorAll("[type=checkbox]")];
+    const ticked = boxes.every((box) => box.checked);
+    for (const box of boxes) box.checked = !ticked;
+  });
+
   on("change", "[data-autosubmit]", (_, event) => event.target.form.requestSubmit());
 
   on("dragenter", ".dropzone", (zone) => zone.classList.add("dragging"));
@@ -32,6 +38,7 @@
     zone.classList.remove("dragging");
     zone.classList.toggle("filled", Boolean(names));
     zone.querySelector("[data-file-name]").textContent = names || "Drop a file here";
+    zone.querySelector("[data-file-hint]").textContent = names ? "Click to choose another" : "or click to choose one";
   });
 
   on("click", ".menu > summary", (summary) => {

@@ -29,7 +29,8 @@ def flag_conflicts(
     for index, (case, belief) in enumerate(scored):
         case.z, case.p = scores[index]
         case.flagged = bool(flags[index]) or case.adjustment.flagged
-        gap = f"The result is {_distance(case, case.z)} the model's prediction (p = {case.p:.2g})"
+        chance = "p < 0.001" if case.p < 0.001 else f"p = {case.p:.2g}"
+        gap = f"The result is {_distance(case, case.z)} the model's prediction ({chance})"
         if flags[index]:
             case.enter("4", noted("failed", "G-CAL-01", f"{gap}, which is flagged {rule}."))
         elif case.flagged:

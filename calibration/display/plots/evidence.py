@@ -199,5 +199,5 @@ def geo_plot(test: TestResult) -> Chart | None:
         },
         columns=("Geo", "Weight"),
         rows=[(geo, percent(weight)) for geo, weight in weights],
-        height=70 + 26 * len(shown),
+        height=70 + 32 * len(shown),
     )

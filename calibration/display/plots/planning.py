@@ -4,7 +4,7 @@ from calibration.core.planning.budget import BudgetImpact
 from calibration.display.charts import AFTER, BEFORE, Chart, axis, short
 from calibration.display.numbers import change
 
-ROW_HEIGHT = 34
+ROW_HEIGHT = 38
 
 
 def split_chart(impact: BudgetImpact, before: int, after: int) -> Chart | None:

@@ -115,7 +115,7 @@ def return_plot(before: Channels, after: Channels, kind: Literal["roas", "mroas"
         },
         columns=("Channel", "Before", "After"),
         rows=[(name, _with_interval(a), _with_interval(b)) for name, a, b in zip(names, old, new, strict=True)],
-        height=100 + 34 * drawn,
+        height=100 + 38 * drawn,
     )
 
 

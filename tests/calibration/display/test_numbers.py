@@ -55,3 +55,5 @@ def test_a_chart_keeps_names_as_text_and_holds_only_valid_json():
 
 def test_long_labels_keep_the_end_that_tells_them_apart():
     assert short("Télévision régionale – campagne 01") != short("Télévision régionale – campagne 02")
+    assert short("Télévision régionale – campagne 01") == "Télévision régionale\n– campagne 01"
+    assert short("Télévision régionale – campagne de printemps 01") == "Télévision régionale\n…gne de printemps 01"

@@ -42,6 +42,10 @@ def test_a_result_of_the_wrong_sign_is_told_as_it_is():
     assert "cutting search by $61,000 gained $70,000 ± 27,000; the model expected a loss" in told("INTERVAL_LIFT", arm)
 
 
+def test_a_line_cannot_end_between_a_minus_and_its_amount():
+    assert "brought in −\N{WORD JOINER}$1,200 ± 300" in told("CONTRIBUTION", ArmResult("", -1200, 300))
+
+
 def test_a_count_is_not_money():
     arm = ArmResult("", 1200, 300, before=Moments(900, 100))
     assert "brought in 1,200 ± 300 in orders; the model expected 900 ± 100." in told("CONTRIBUTION", arm, facts=ORDERS)

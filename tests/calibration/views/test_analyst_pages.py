@@ -5,6 +5,7 @@ from django.urls import reverse
 
 from calibration.models import Job, LogEntry, MarketingModel
 from calibration.services import jobs
+from tests import factories
 
 HTMX = {"HX-Request": "true"}
 CALIBRATE = "/models/brand/calibrate/"
@@ -61,6 +62,27 @@ def test_progress_leads_on_to_the_version(desk, job_page, run_jobs):
     assert b"Waiting for a worker" in desk.get(job_page, headers=HTMX).content
     run_jobs()
     assert desk.get(job_page, headers=HTMX)["HX-Redirect"] == reverse("version", args=["brand", 2])
+
+
+def test_progress_brings_the_headings_status_up_to_date(desk, job_page):
+    jobs.claim(Job.objects.last().pk)
+    assert 'hx-swap-oob="true"><span class="badge info">Running' in desk.get(job_page, headers=HTMX).text
+
+
+def test_a_list_that_is_cut_short_says_so(desk, model, add_test, calibrate, monkeypatch):
+    monkeypatch.setattr("calibration.views.cycles.TESTS_OFFERED", 1)
+    monkeypatch.setattr("calibration.views.test_library.HOLDERS_NAMED", 1)
+    first, _ = add_test(model, "a"), add_test(model, "b", "search")
+    assert "More are waiting" in desk.get(CALIBRATE).text
+    calibrate(model, test_ids=["a"])
+    assert "More are waiting" not in desk.get(CALIBRATE).text
+    calibrate(model)
+    assert ">3</a> and earlier ones." in desk.get(reverse("test", args=["brand", first.pk])).text
+
+
+def test_a_model_is_found_by_its_accented_name_in_any_case(desk, model):
+    factories.make_model("Équipements")
+    assert [row.name for row in desk.get(reverse("home"), {"q": "équip"}).context["page"].rows] == ["Équipements"]
 
 
 def test_a_cancelled_job_can_be_run_again(desk, job_page):

@@ -1,14 +1,18 @@
 import html
 
+import numpy as np
 import pytest
 from django.urls import reverse
 
 from calibration import storage
+from calibration.core.mmm.model import Outcome, ReportedChannel, ReportedModel
+from calibration.core.state import Imported
 from calibration.simulation import simulated_model
 from reviews import services
 from reviews.forms import PercentField
 from reviews.models import Decision
 from tests import factories
+from tests.core.worlds import lift_test
 
 
 def address(view, version):
@@ -141,3 +145,32 @@ def test_a_refresh_shows_each_channels_change(desk, model):
         "social": False,
         "video": True,
     }
+
+
+def test_a_test_that_contradicts_a_vendors_table_leads_and_is_not_said_to_agree(desk, calibrate):
+    spend = np.linspace(0, 200, 5)
+    curves = ReportedModel(
+        Outcome("revenue"), "USD", (ReportedChannel("tv", curve_spend=spend, curve_response=2 * spend),), 7
+    )
+    vendor = factories.make_model("vendor", Imported(curves, None, "a vendor"))
+    factories.store_test(vendor, lift_test(790, 50, spend=400, test_id="near"))
+    factories.store_test(vendor, lift_test(300, 50, 70, spend=400, test_id="far"))
+    assert "Of 2 tests, 1 contradicts the model’s table. The test far found" in text_of(
+        desk.get(address("version", calibrate(vendor)))
+    )
+    assert "does not say what each channel spends today" in text_of(desk.get(reverse("model", args=["vendor"])))
+
+
+def test_a_test_that_was_set_aside_is_not_said_to_agree(desk, model, add_test, calibrate):
+    add_test(model, "sound"), add_test(model, "report", "search", z=5, design="attribution")
+    page = text_of(desk.get(address("version", calibrate(model))))
+    assert "Of 2 tests, none conflicts with the model and 1 could not be checked." in page
+
+
+def test_the_only_lead_is_told_how_to_get_their_own_test_confirmed(desk, lead, model, add_test, calibrate):
+    add_test(model, "mine", z=-3, user=lead)
+    page = address("review", calibrate(model))
+    assert "policy/#id_allow_own_tests" in text_of(desk.get(page))
+    assert 'id="id_allow_own_tests"' in text_of(desk.get(reverse("policy", args=["brand"])))
+    factories.make_user("colleague", "lead")
+    assert "There is none yet" not in text_of(desk.get(page))

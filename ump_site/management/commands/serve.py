@@ -38,7 +38,9 @@ class Command(BaseCommand):
                 f"  {user.username:<14}{password:<22}{user.role}" + ", administrator" * user.is_superuser
                 for user, password in sign_ins
             ]
-            lines += [""]
+        else:
+            lines += ["If a password is lost, `ump changepassword USER` sets a new one."]
+        lines += [""]
         lines += [f"Store: UMP_DATA_DIR={settings.DATA_DIR}", "Ctrl-C stops everything."]
         self.stdout.write("\n".join(lines))
         self.stdout.flush()
