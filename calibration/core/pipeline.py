@@ -1,5 +1,6 @@
 """One cycle: the checks in order, the routes, the post-check, and the record of them all."""
 
+import dataclasses
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -20,6 +21,9 @@ from calibration.core.record import CategoryMove, Conflict, CycleRecord, PostChe
 from calibration.core.state import State
 from calibration.core.summary import channel_figures, draw_weights
 
+# A refit reads a far test through its heavy tails, as even a few reweighted draws do and the normal update does not.
+PREVIEW_ESS = 50.0
+
 
 def run_cycle(state: State, tests: Sequence[Experiment], options: CycleOptions, run: Run) -> tuple[State, CycleRecord]:
     """The new version and its record. With no `reasons` in the record, it may be published at once."""
@@ -28,6 +32,8 @@ def run_cycle(state: State, tests: Sequence[Experiment], options: CycleOptions, 
 
 def preview(state: State, tests: Sequence[Experiment], options: CycleOptions, run: Run) -> CycleRecord:
     """Roughly what a cycle would give, in a moment: reweighting stands in for any refit."""
+    if state.tier == "A":
+        run = dataclasses.replace(run, policy=replace(run.policy, min_ess=min(run.policy.min_ess, PREVIEW_ESS)))
     return _cycle(state, tests, options, run, thorough=False)[1]
 
 
