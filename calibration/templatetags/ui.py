@@ -73,6 +73,11 @@ def largest_move_first(plans: Sequence[Any]) -> list[Any]:
 
 
 @register.filter
+def whole(amount: float | None) -> int | None:
+    return None if amount is None else round(amount)
+
+
+@register.filter
 def capped(count: int) -> str:
     return str(count) if count < COUNT_CAP else f"{COUNT_CAP - 1}+"
 

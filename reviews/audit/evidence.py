@@ -20,12 +20,10 @@ from msgspec.structs import asdict
 
 from calibration import chain, selectors
 from calibration.contract import record_shape
-from calibration.core.base import Frozen
 from calibration.core.codes import explain
-from calibration.core.options import CycleOptions
-from calibration.display.labels import words
+from calibration.display.overrides import overrides
 from calibration.display.report import ChannelReport, CycleReport
-from calibration.display.thresholds import shown, thresholds
+from calibration.display.thresholds import thresholds
 from calibration.models import LogEntry, Version
 from calibration.registry_rules import descriptions
 from calibration.services import log, verification
@@ -116,24 +114,11 @@ def report_context(evidence: Evidence) -> dict[str, Any]:
         "tests": lambda: [(test, evidence_intervals(test.result, version.facts)) for test in tests],
         "channels": ChannelReport(before, version.summary.channels, version.facts),
         "retired": selectors.retired_tests_in(version),
-        "choices": _choices(record.inputs.options),
+        "choices": overrides(record.inputs.options),
         "thresholds": thresholds(record.inputs.policy),
         "registry": list(descriptions(record.inputs.registry)),
         "codes": [(code, explain(code)) for code in sorted(codes)],
     }
-
-
-def _choices(options: CycleOptions) -> list[tuple[str, str]]:
-    """What people chose in place of the defaults: for the cycle, and for each test."""
-
-    def departures(chosen: Frozen, *ignored: str) -> str:
-        values, defaults = asdict(chosen), asdict(type(chosen)())
-        differing = [name for name in values if name not in ignored and values[name] != defaults[name]]
-        return "; ".join(f"{words(name)}: {shown(values[name])}" for name in differing)
-
-    found = [("The cycle", departures(options, "adjustments"))]
-    found += [(f"Test {test_id}", departures(change, "flagged")) for test_id, change in options.adjustments.items()]
-    return [(subject, text) for subject, text in found if text]
 
 
 def record_json(evidence: Evidence) -> bytes:

@@ -10,11 +10,13 @@ from django.views.decorators.http import require_safe
 
 from calibration import access, selectors
 from calibration.display.numbers import stake
+from calibration.display.overrides import overrides
 from calibration.display.plots.versions import fit_plot
 from calibration.display.report import ChannelReport, CycleReport, by_code
 from calibration.models import Role, Standing, User, Version
 from reviews import services
 from reviews.forms import DecisionForm
+from reviews.models import Decision
 from reviews.selectors import consequence, cycle_report, is_open, reasons_of
 
 Status = Standing.Status
@@ -32,6 +34,13 @@ def checklist_context(version: Version, cycle: CycleReport) -> dict[str, Any]:
     }
 
 
+def _revision(version: Version) -> Decision | None:
+    """The decision that asked for this version, which is on the one that it replaces."""
+    if version.replaces_id is None:
+        return None
+    return Decision.objects.filter(job__version=version, action=Decision.Action.REVISE).select_related("user").first()
+
+
 def _report(version: Version, chosen_test: str) -> dict[str, Any]:
     record, facts = version.record, version.facts
     cycle = cycle_report(version, chosen_test)
@@ -44,6 +53,8 @@ def _report(version: Version, chosen_test: str) -> dict[str, Any]:
         "reasons": by_code(reasons_of(version), cycle),
         "channels": ChannelReport(before, version.summary.channels, facts),
         "consequence": consequence(version, cycle),
+        "choices": overrides(cycle.record.options) if cycle else (),
+        "revision": _revision(version),
         **(checklist_context(version, cycle) if cycle else {}),
     }
 

@@ -28,7 +28,8 @@ class TokenForm(forms.Form):
     def __init__(self, *args: Any, administrator: bool) -> None:
         super().__init__(*args)
         offered = [scope for scope in Scope if administrator or scope != Scope.METRICS]
-        self.fields["scopes"].choices = [(scope.value, scope.label) for scope in offered]  # type: ignore[attr-defined]
+        choices = [(scope.value, f"{scope.label} ({scope.value})") for scope in offered]
+        self.fields["scopes"].choices = choices  # type: ignore[attr-defined]
 
 
 @never_cache

@@ -71,7 +71,7 @@ def rank_tests(table: ResponseTable, policy: Policy) -> Ranking:
         ranked.append(
             TestValue(channel.name, channel.spend, figure(theta, weights), narrowing, value, max(value, ceiling))
         )
-    ranked.sort(key=lambda entry: -entry.value)
+    ranked.sort(key=lambda entry: (-round(entry.value, 2), -entry.ceiling))
     return replace(blank, return_se=TYPICAL_PRECISION * typical_return, channels=tuple(ranked))
 
 

@@ -124,6 +124,15 @@ def test_a_preview_stores_nothing_and_agrees_with_the_run(desk, flagged, run_job
     assert f"to {revised.summary.channels['tv'].roas.mean:.2f} (" in text_of(preview)
 
 
+def test_a_revision_shows_what_was_changed_by_whom_and_why(desk, flagged, run_jobs):
+    change = {"shown": "t1", "test0-weight": "full", "test0-se_widening": "1.5", "test0-route": "R4"}
+    desk.post(address("revise", flagged), {**change, "run": "1", "reason": "The test was clean"})
+    run_jobs()
+    page = text_of(desk.get(address("review", Decision.objects.get().job.version)))
+    assert "Full weight: Yes; Error widened by: 1.5; Route: Reweight the draws (R4)" in page
+    assert "lead, revising version 2:</span> The test was clean" in page
+
+
 def test_a_share_is_typed_and_shown_as_a_percentage():
     assert (PercentField().clean("7"), PercentField().prepare_value(0.07)) == (0.07, "7")
 
