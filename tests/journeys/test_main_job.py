@@ -33,7 +33,7 @@ def upload_and_calibrate(analyst):
     assert analyst.violations() == []
     press(page, "Import the model")
 
-    page.get_by_role("link", name="Upload test results").click()
+    page.get_by_role("link", name="Upload test results").first.click()
     page.locator("input[type=file]").set_input_files(file_named("results.csv", workload.table_of_test(0, z=3.2)))
     expect(page.get_by_role("button", name="Add 1 test")).to_be_visible()
     assert analyst.violations() == []
