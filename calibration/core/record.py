@@ -208,6 +208,7 @@ class ModelFacts(Frozen, frozen=True, kw_only=True):
     curves: dict[str, str] = {}  # each channel's adstock and saturation, in words
     categories: dict[str, str] = {}  # by channel
     embedded_tests: tuple[EmbeddedTest, ...] = ()
+    in_impressions: tuple[str, ...] = ()  # channels whose curve reads impressions, not spend
 
 
 class FitPlot(Frozen, frozen=True):

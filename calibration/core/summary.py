@@ -120,6 +120,11 @@ def facts_of(state: State) -> ModelFacts:
         curves={channel.name: _curve_in_words(channel) for channel in model.channels},
         categories={channel.name: channel.category for channel in model.channels if channel.category},
         embedded_tests=model.embedded_tests,
+        in_impressions=tuple(
+            channel.name
+            for channel in model.channels
+            if channel.media_unit == "impressions" and not np.array_equal(channel.media, channel.spend)
+        ),
     )
 
 

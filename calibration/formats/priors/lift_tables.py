@@ -8,7 +8,7 @@ import numpy as np
 from calibration.core.base import Frozen
 from calibration.core.evidence import LeftOut, Movement, Unusable, movements
 from calibration.core.experiment import Arm, Experiment
-from calibration.core.mmm.model import Channel, Mmm, Model
+from calibration.core.mmm.model import Mmm, Model
 from calibration.core.policy import Policy
 from calibration.core.record import ModelFacts
 
@@ -28,21 +28,10 @@ def _national(step: Movement, arm: Arm) -> Movement:
     return Movement(*(total / arm.geo_share for total in (step.spend, step.change, step.lift, step.se)))
 
 
-def _in_impressions(model: Model) -> dict[str, Channel]:
-    channels = model.channels if isinstance(model, Mmm) else ()
-    return {
-        channel.name: channel
-        for channel in channels
-        if channel.media_unit == "impressions" and not np.array_equal(channel.media, channel.spend)
-    }
-
-
 def _media_per_spend(model: Model, test: Experiment, geo: str) -> float:
     """At the flight's own price if the rows hold it, else at the geo's, else at the market's."""
-    channel = _in_impressions(model).get(test.channels[0])
-    if channel is None:
-        return 1.0
     assert isinstance(model, Mmm)
+    channel = model.channel(test.channels[0])
     calendar, place = model.calendar, model.geos.index(geo) if geo else 0
     first, last = calendar.row_of(test.start), calendar.row_of(test.end)
     flight = slice(max(first, calendar.training_start), max(0, min(last + 1, calendar.training_stop)))
@@ -67,7 +56,7 @@ def _pymc_rows(test: Experiment, facts: ModelFacts, policy: Policy, model: Model
             raise Unusable("The channel has no spend.")
         step = total if facts.geos else _national(total, arm)
         place = {"geo": (arm.geos or facts.geos)[0]} if facts.geos else {}
-        rate = _media_per_spend(model, test, place.get("geo", ""))
+        rate = _media_per_spend(model, test, place.get("geo", "")) if test.channels[0] in facts.in_impressions else 1.0
         figures = {"x": step.spend * rate, "delta_x": step.change * rate, "delta_y": step.lift, "sigma": step.se}
         rows.append({"channel": test.channels[0], **place} | {name: value / periods for name, value in figures.items()})
     return rows
@@ -94,8 +83,8 @@ def _robyn_rows(test: Experiment, facts: ModelFacts, policy: Policy, model: Mode
     return rows
 
 
-def _pymc_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row], model: Model) -> Iterable[str]:
-    if names := [name for name in _in_impressions(model) if any(row["channel"] == name for row in rows)]:
+def _pymc_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row]) -> Iterable[str]:
+    if names := [name for name in facts.in_impressions if any(row["channel"] == name for row in rows)]:
         yield f"For {', '.join(names)}, x and delta_x are in the impressions that the model reads, not in spend."
     if any(len(test.arms) > 1 for test in tests):
         yield "The arms of a test share a control, but the library treats their rows as independent."
@@ -105,7 +94,7 @@ def _pymc_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row], 
         yield "The tests that were inside the model's own file are not in this table. Add them again when you refit."
 
 
-def _robyn_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row], model: Model) -> Iterable[str]:
+def _robyn_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row]) -> Iterable[str]:
     first, last = facts.training_dates or (None, None)
     if first and last and (late := [test.test_id for test in tests if test.start < first or test.end > last]):
         yield f"Robyn takes only flights inside its modelling window. Extend it to cover {', '.join(late[:10])}."
@@ -116,7 +105,7 @@ def _robyn_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row],
 class Tool(Frozen, frozen=True):
     title: str
     rows_of: Callable[[Experiment, ModelFacts, Policy, Model], list[Row]]
-    warnings: Callable[[list[Experiment], ModelFacts, list[Row], Model], Iterable[str]]
+    warnings: Callable[[list[Experiment], ModelFacts, list[Row]], Iterable[str]]
 
 
 TOOLS = {
@@ -138,5 +127,5 @@ def lift_table(
             used.append(test)
         except Unusable as why:
             omitted.append(LeftOut(test.test_id, test.channels, str(why)))
-    warnings = tuple(TOOLS[tool].warnings(used, facts, rows, model)) if rows else ()
+    warnings = tuple(TOOLS[tool].warnings(used, facts, rows)) if rows else ()
     return LiftTable(tuple(rows[0]) if rows else (), tuple(rows), tuple(omitted), warnings)

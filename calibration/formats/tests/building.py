@@ -44,7 +44,7 @@ def _one_arm(row: Row, names: Names, has_ids: bool) -> Experiment | None:
     row.need("design")
     design, quantity = row.choice("design"), figures.quantity_of(row)
     window = _window(row)
-    if row.of_one_geo and facts.geos:
+    if row.of_lift_table and facts.geos:
         row.need("geos", "Each row of this table is for one geo of the model, and no column names it.")
     geos, control_geos = names.geos(row, "geos"), names.geos(row, "control_geos")
     if both := [geo for geo in control_geos if geo in geos]:
@@ -53,6 +53,8 @@ def _one_arm(row: Row, names: Names, has_ids: bool) -> Experiment | None:
     basis = figures.basis_of(row, quantity)
     if basis == "per_period" and not facts.period_days:
         row.refuse("basis", "this model has no periods. Use per_week, per_day or total.")
+    if in_impressions := [channel for channel in channels if channel in facts.in_impressions]:
+        _ask_for_money(row, in_impressions[0])
     arm = figures.arm_of(row, quantity, geos, df)
     control_se = figures.positive(row, "control_se")
     if arm and control_se and control_se >= arm.se:
@@ -71,10 +73,12 @@ def _one_arm(row: Row, names: Names, has_ids: bool) -> Experiment | None:
     if days := {"per_period": facts.period_days, "per_week": 7, "per_day": 1}.get(basis):
         periods = ((window[1] - window[0]).days + 1) / days
         totals = set(row.on_basis)
-        if totals and window[2]:  # an average over the cool-down too would change the return that the row states
+        if (
+            row.of_lift_table and window[2]
+        ):  # an average over the cool-down too would change the return that the row states
             totals, basis = totals | {"estimate", "se"}, "total"
             control_se = control_se and control_se * periods
-            row.note("READ_AS", f"Like the spend, the lift is an average over the flight's {periods:.4g} periods.")
+            row.note("READ_AS", f"The lift is an average over the flight's {periods:.4g} periods.")
         arm = replace(arm, **{name: getattr(arm, name) * periods for name in totals if getattr(arm, name)})
     return Experiment(
         test_id="",
@@ -128,6 +132,14 @@ def _ask_for_spend(row: Row, facts: ModelFacts, window: tuple[date, date, int]) 
         first, last = facts.training_dates
         if window[0] < first or window[1] > last:
             row.need("spend", f"The model has spend only from {first} to {last}, and the flight is not within that.")
+
+
+def _ask_for_money(row: Row, channel: str) -> None:
+    """A lift table is in the unit that its model's curve reads."""
+    while row.on_basis:
+        name = row.on_basis.pop()
+        del row.cells[name]
+        row.need(name, f"The model reads {channel} as impressions, so x and delta_x may be those. Give it in money.")
 
 
 def _join_arms(group: list[tuple[Row, Experiment | None]]) -> Experiment | None:

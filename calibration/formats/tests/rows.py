@@ -39,7 +39,7 @@ class Row:
         self.cells: dict[str, Cell] = {name: sheet.cell(index, column) for name, column in columns.items()}
         self.alone = True  # the only row of its file
         self.on_basis: set[str] = set()  # spend figures that are averages like the estimate, not totals
-        self.of_one_geo = False  # on a geo model, its tool never states a result for the whole market
+        self.of_lift_table = False  # PyMC-Marketing's, whose rows are for one geo and one period of the flight
         self._supplied: set[str] = set()
         self.notes: list[Note] = []
         self.problems: list[Problem] = []

@@ -8,7 +8,7 @@ from scipy import stats
 
 from calibration.core.errors import InputError
 from calibration.formats.sheets.choices import Ambiguous
-from tests.formats.tests.reading import FLIGHT, REGIONAL, asked, codes, one, read, sound
+from tests.formats.tests.reading import FLIGHT, NATIONAL, REGIONAL, asked, codes, one, read, sound
 
 FILES = Path(__file__).parent / "files"
 ROBYN = """"","channel","liftStartDate","liftEndDate","liftAbs","spend","confidence","metric","calibration_scope"
@@ -316,3 +316,12 @@ def test_two_of_causalpys_tables_in_one_are_still_asked_for_their_basis():
 def test_an_effect_that_r_rounded_to_its_bound_is_told_to_print_more_digits():
     source = "Absolute effect (s.d.)  4e+04 (1e+03)  1.2e+06 (3e+04)\n95% CI  [3.8e+04, 4.2e+04]  [1.1e+06, 1.2e+06]"
     assert "digits" in read(source, design="quasi_experiment", **GO_DARK).problems[0].message
+
+
+def test_a_lift_table_is_asked_for_money_where_the_model_reads_impressions():
+    source = "channel,x,delta_x,delta_y,sigma\ntv,2000000,-600000,-4000,1000"
+    facts, given = replace(NATIONAL, in_impressions=("tv",)), FLIGHT | {"design": "geo_randomized", "cooldown_days": 14}
+    assert asked(source, facts, **given) == {"spend", "spend_change"}
+    (test,) = sound(source, facts, spend=60_000, spend_change=-18_000, **given)
+    assert (test.arms[0].spend, test.arms[0].spend_change) == (60_000, -18_000)
+    assert figures(test) == ("INTERVAL_LIFT", -24_000, 6_000)

@@ -63,7 +63,7 @@ def lift_table(sheet: Sheet, answers: Answers) -> Table | None:
 
 def _from_lift_table(row: Row, undecided: bool) -> None:
     row.default("quantity", "INTERVAL_LIFT")
-    row.of_one_geo = True
+    row.of_lift_table = True
     if undecided:
         row.need("basis", "PyMC-Marketing's figures are for one period, but CausalPy may have summed them.")
     else:
