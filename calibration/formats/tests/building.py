@@ -73,9 +73,7 @@ def _one_arm(row: Row, names: Names, has_ids: bool) -> Experiment | None:
     if days := {"per_period": facts.period_days, "per_week": 7, "per_day": 1}.get(basis):
         periods = ((window[1] - window[0]).days + 1) / days
         totals = set(row.on_basis)
-        if (
-            row.of_lift_table and window[2]
-        ):  # an average over the cool-down too would change the return that the row states
+        if row.of_lift_table and window[2]:  # averaging over the cool-down too would change the row's return
             totals, basis = totals | {"estimate", "se"}, "total"
             control_se = control_se and control_se * periods
             row.note("READ_AS", f"The lift is an average over the flight's {periods:.4g} periods.")
