@@ -4,6 +4,7 @@ from io import BytesIO
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import Q
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
@@ -12,6 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from calibration import access, selectors
 from calibration.core.errors import InputError
 from calibration.display import labels
+from calibration.display.cursor import narrowed
 from calibration.display.paging import paginate
 from calibration.display.search import containing
 from calibration.display.sentences import restate
@@ -53,7 +55,9 @@ def library(request: HttpRequest, name: str) -> HttpResponse:
         tests = tests.filter(status=status)
     else:
         status, tests = "", tests.exclude(status=LiftTest.Status.CORRECTED)
-    page = paginate(request, tests.filter(containing("test_id", search)) if search else tests, TESTS_PER_PAGE)
+    if search:
+        tests = narrowed(tests, Q(model=model) & containing("test_id", search))
+    page = paginate(request, tests, TESTS_PER_PAGE)
     assert model.production
     context = {
         "model": model,

@@ -62,11 +62,13 @@ def queue(request: HttpRequest) -> HttpResponse:
         return redirect(request.get_full_path())
     form = QueueFilter(request.GET)
     form.is_valid()  # a filter that makes no sense is dropped
-    items = _filtered(user, form.cleaned_data).select_related("model", "version", "assignee")
-    page = paginate(request, items.defer("search_text", "version__summary_json"), ITEMS_PER_PAGE)
+    # Only keys are sorted; the rows of one page are fetched afterwards.
+    page = paginate(request, _filtered(user, form.cleaned_data).values_list("pk", flat=True), ITEMS_PER_PAGE)
+    wide = Standing.objects.select_related("model", "version", "assignee")
+    items = wide.defer("search_text", "version__summary_json").in_bulk(page.rows)
     context = {
         "page": page,
-        "rows": [_row(item) for item in page.rows],
+        "rows": [_row(items[key]) for key in page.rows],
         "chosen": form.cleaned_data,
         "is_filtered": any(form.cleaned_data.get(name) for name in ("q", "model", "who")),
         "models": access.visible_models(user).values_list("name", flat=True),

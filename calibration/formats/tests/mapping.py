@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 from collections.abc import Mapping
+from string import digits
 
 from calibration.core.errors import InputError, unknown
 from calibration.formats.sheets.cells import key_of
@@ -36,7 +37,7 @@ def suggestions(sheet: Sheet) -> dict[str, str]:
             found[name] = spare.pop(key)
     for name in sorted(set(lacking) - set(found), key=lambda name: (-len(name), name)):
         stems = [word for word in (key_of(name), *FIELDS[name].lookalikes.split()) if len(word) > 3]
-        longer = [key for key in spare if key.startswith(tuple(stems))]  # such as "Spend (EUR)"
+        longer = [key for key in spare if key.lstrip(digits).startswith(tuple(stems))]  # "Spend (EUR)", "90% CI low"
         if keys := longer or difflib.get_close_matches(key_of(name), spare, n=1, cutoff=0.85):
             found[name] = spare.pop(keys[0])
     return found

@@ -80,6 +80,18 @@ def test_a_list_that_is_cut_short_says_so(desk, model, add_test, calibrate, monk
     assert ">3</a> and earlier ones." in desk.get(reverse("test", args=["brand", first.pk])).text
 
 
+def test_a_search_of_the_library_keeps_to_its_model(desk, model, add_test):
+    add_test(model, "Été"), add_test(model, "winter"), add_test(factories.make_model("other"), "été-2")
+    found = desk.get(reverse("tests", args=["brand"]), {"q": "été"}).context["tests"]
+    assert [each["row"].test_id for each in found] == ["Été"]
+
+
+def test_both_ends_of_an_interval_are_suggested_under_headings_that_start_with_its_level(desk, model):
+    sheet = "Name,Platform,Lift,90% CI low,90% CI high\nt1,tv,500,300,700"
+    chosen = desk.post(reverse("upload_tests", args=["brand"]), {"text": sheet}).context["reading"].columns
+    assert (chosen["ci_low"], chosen["ci_high"]) == ("90% CI low", "90% CI high")
+
+
 def test_a_model_is_found_by_its_accented_name_in_any_case(desk, model):
     factories.make_model("Équipements")
     assert [row.name for row in desk.get(reverse("home"), {"q": "équip"}).context["page"].rows] == ["Équipements"]
