@@ -35,7 +35,7 @@ def take_all(lead):
     save(lead, "queue", 450)
     page.get_by_role("link", name=f"{BRAND} Version").first.click()
     page.get_by_role("radio", name="Revise").check()
-    save(lead, "review", 1030)
+    save(lead, "review", 1050)
     page.get_by_role("button", name="Choose the changes").click()
     page.get_by_role("radio", name="Full weight").check()
     page.locator("#preview table").wait_for()
