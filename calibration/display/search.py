@@ -6,5 +6,9 @@ from django.db.models import Q
 
 
 def containing(column: str, text: str) -> Q:
-    """In any case. SQLite's LIKE folds ASCII letters alone, so it would not find "Été" from "été"."""
-    return Q((f"{column}__icontains", text) if text.isascii() else (f"{column}__iregex", re.escape(text)))
+    """In any case. SQLite, and PostgreSQL in the C locale, fold ASCII alone, so other text is spelled both ways."""
+    if text.isascii():
+        return Q((f"{column}__icontains", text))
+    # No two alternatives match the same text, or a failing search would take exponential time.
+    cases = (sorted({letter, letter.lower(), letter.upper()}) for letter in text)
+    return Q((f"{column}__regex", "".join(f"(?:{'|'.join(map(re.escape, each))})" for each in cases)))
