@@ -20,7 +20,13 @@ QUERIES = {
     "api:production_on": "?day=2100-01-01",
     "api:lift_table": "?tool=pymc",
 }
-VARIANTS = {"queue": ("?sort=money", "?q=no-such-test"), "log": ("?action=reverted",), "prior": ("?channel=search",)}
+VARIANTS = {
+    "queue": ("?sort=money", "?q=no-such-test"),
+    "log": ("?action=reverted", "?text=no-such-text"),
+    "api:log": ("?text=no-such-text",),
+    "tests": ("?q=no-such-test",),
+    "prior": ("?channel=search",),
+}
 
 
 class Timing(NamedTuple):

@@ -4,6 +4,7 @@ import io
 import time
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,7 @@ def tests(count: int, kind: str) -> Case:
     def ours() -> None:
         assert len(read_tests(data, "", FACTS, Registry()).tests) == count
 
-    parse = pd.read_csv if kind == "csv" else pd.read_excel
+    parse = pd.read_csv if kind == "csv" else partial(pd.read_excel, engine="openpyxl")
     return f"{count:,} tests, {kind.upper()}, read and checked", len(data), ours, lambda: parse(io.BytesIO(data))
 
 

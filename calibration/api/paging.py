@@ -30,8 +30,10 @@ class Page(Frozen, Generic[T], frozen=True):
 
 
 def page_of(
-    request: Request, query: PageQuery, rows: QuerySet[Any], shape: Callable[[Any], T], key: str = "pk"
+    request: Request, query: PageQuery, rows: QuerySet[Any], shape: Callable[[Any], T], key: str = "pk", rest: int = 0
 ) -> Page[T]:
+    """`rest` is where the list goes on, if `rows` is only a stretch of it."""
     found = slice_before(rows, key, query.before, query.limit)
-    following = found.older and replace_query_param(request.build_absolute_uri(), "before", found.older)
-    return Page([shape(row) for row in found.rows], following or None)
+    older = found.older or rest
+    following = replace_query_param(request.build_absolute_uri(), "before", older) if older else None
+    return Page([shape(row) for row in found.rows], following)

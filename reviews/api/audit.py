@@ -65,8 +65,9 @@ class AuditEndpoint(Endpoint):
 class Log(AuditEndpoint):
     @operation("List the log", query=LogQuery, returns=Page[entries.Entry])
     def get(self, request: Request, query: Any) -> Page[entries.Entry]:
-        rows = entries.rows(_matching(request, query))
-        return page_of(request, query, rows, lambda row: entries.Entry(*row), key="sequence")
+        """With `text`, a page may be short or empty and still have a `next`."""
+        rows, rest = entries.stretch(_matching(request, query), query, query.before)
+        return page_of(request, query, rows, lambda row: entries.Entry(*row), key="sequence", rest=rest)
 
 
 class LogExport(AuditEndpoint):

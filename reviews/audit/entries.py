@@ -14,14 +14,16 @@ from msgspec import Meta
 from calibration import access, chain
 from calibration.core.base import Frozen
 from calibration.core.errors import InputError
-from calibration.display.cursor import narrowed
+from calibration.display.cursor import LARGEST_KEY, narrowed
 from calibration.display.search import containing
 from calibration.formats.sheets.writing import CONTENT_TYPES, write_table
 from calibration.models import LogEntry, Version
+from calibration.services import log
 from reviews.audit.timeline import day_bounds
 
 MOST_TABLE_ROWS = 250_000
 BATCH = 2000
+SEARCHED_AT_ONCE = 5000
 JSON_LINES = "application/x-ndjson"
 COLUMNS = ("sequence", "at", "actor", "action", "model__name", "version__number", "text", "hash")
 
@@ -72,9 +74,15 @@ def matching(user: Any, wanted: Filter) -> QuerySet[LogEntry]:
     return entries.filter(containing("text", wanted.text)) if wanted.text else entries
 
 
-def rows(entries: QuerySet[LogEntry]) -> QuerySet[LogEntry, Any]:
-    """Each row holds the fields of an `Entry`."""
-    return entries.values_list(*COLUMNS, named=True)
+def stretch(entries: QuerySet[LogEntry], wanted: Filter, before: int | None) -> tuple[QuerySet[LogEntry, Any], int]:
+    """Rows with the fields of an `Entry`, and the `before` of the next stretch, which is 0 after the last.
+
+    Text has no index, so one request searches one stretch of the log and its caller asks for the next.
+    """
+    rows, head = entries.values_list(*COLUMNS, named=True), log.head() if wanted.text else None
+    top = min(before or LARGEST_KEY, head.sequence + 1) if head else 0
+    floor = top - SEARCHED_AT_ONCE
+    return (rows.filter(sequence__gte=floor), floor) if floor > 1 else (rows, 0)
 
 
 def known_actions() -> list[str]:

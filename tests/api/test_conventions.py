@@ -4,6 +4,7 @@ from rest_framework.throttling import UserRateThrottle
 
 from calibration.api import lift_tests, wire
 from calibration.services import log
+from reviews.audit import entries
 
 
 def test_pages_neither_skip_nor_repeat_while_the_list_grows(api, auditor):
@@ -96,3 +97,13 @@ def test_a_patch_changes_only_what_it_names(api, lead, model):
 
 def test_a_post_without_the_last_slash_is_sent_on_as_a_post(api, lead):
     assert api(lead).post("/api/v1/verifications").status_code == 308
+
+
+def test_following_next_searches_the_whole_log(api, auditor, monkeypatch):
+    monkeypatch.setattr(entries, "SEARCHED_AT_ONCE", 3)
+    written = [log.append("noted", "Wanted" if number in (0, 1, 2, 9) else "Other") for number in range(10)]
+    client, address, seen = api(auditor), "/api/v1/log/?text=wanted&limit=2", []
+    while address:
+        page = client.get(address).json()
+        seen, address = seen + [entry["sequence"] for entry in page["results"]], page["next"]
+    assert seen == [entry.sequence for entry in reversed(written) if entry.text == "Wanted"]

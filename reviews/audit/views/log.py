@@ -21,7 +21,6 @@ from calibration.services import verification
 from reviews.audit import entries
 
 ENTRIES_ON_A_PAGE = 40
-SEARCHED_AT_ONCE = 5000
 
 
 class LogForm(forms.Form):
@@ -60,8 +59,7 @@ def log(request: HttpRequest) -> HttpResponseBase:
         if kind := form.cleaned_data["export"]:
             return entries.export(found, kind)
         before = form.cleaned_data["before"]
-        floor = _search_floor(before) if wanted.text else 0
-        rows = entries.rows(found.filter(sequence__gte=floor) if floor else found)
+        rows, floor = entries.stretch(found, wanted, before)
         page = slice_before(rows, "sequence", before, ENTRIES_ON_A_PAGE)
         context |= {
             "page": page,
@@ -77,13 +75,6 @@ def log(request: HttpRequest) -> HttpResponseBase:
     context["model_options"] = _options(models, request.GET.get("model"))
     context["action_options"] = _options(actions, request.GET.get("action"))
     return render(request, "audit/log.html", context, status=400 if "problems" in context else 200)
-
-
-def _search_floor(before: int | None) -> int:
-    """Text has no index, so one request searches one stretch and the page asks for the next. 0 is the last."""
-    head = log_service.head()
-    top = min(before or LARGEST_KEY, head.sequence + 1 if head else 0)
-    return top - SEARCHED_AT_ONCE if top > SEARCHED_AT_ONCE + 1 else 0
 
 
 def _options(choices: Iterable[tuple[str, str]], chosen: str | None) -> str:

@@ -15,7 +15,6 @@ from calibration.models import LogEntry
 from calibration.services import log, policies
 from reviews import services
 from reviews.audit import entries, returns, timeline
-from reviews.audit.views import log as log_views
 
 
 def at(day, hour=12):
@@ -83,7 +82,7 @@ def test_the_log_is_filtered_and_a_bad_filter_shows_nothing(flagged, lead, audit
 
 
 def test_a_search_for_text_covers_the_whole_log_stretch_by_stretch(auditor, client_for, monkeypatch):
-    monkeypatch.setattr(log_views, "SEARCHED_AT_ONCE", 3)
+    monkeypatch.setattr(entries, "SEARCHED_AT_ONCE", 3)
     written = [log.append("noted", "Étude (été)" if number % 4 < 2 else "Other") for number in range(10)]
     client, address, found, requests = client_for(auditor), reverse("log") + "?text=éTUDE (É", [], 0
     while address:
