@@ -106,6 +106,10 @@ class Visitor:
         """
         found = []
         self.page.evaluate(AXE_SCRIPT)
+        # axe does not judge contrast over a gradient, such as a table's scroll shade.
+        self.page.locator(".table-wrap").evaluate_all(
+            "(all) => all.forEach((each) => (each.style.background = 'none'))"
+        )
         for viewport, theme in ((PHONE, "dark"), (DESKTOP, "light")):
             self.page.set_viewport_size(viewport)
             self.page.emulate_media(color_scheme=theme)
