@@ -1,6 +1,7 @@
 """Check 5: offer each test to its route, and on to the next one that can take it."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -49,7 +50,9 @@ def apply_routes(
             case.route = "R6" if case.belief is None else "R4"
             leave_joint(case, parent, weights, run, "no refit took it")
     run.progress("Applying the tests", 0.0)
-    state = _offer(refitted.state, cases, ("R4",), reweight, run).state
+    same_draws = refitted.state.draws is parent.draws
+    known = {case.test.test_id: case.belief.theta for case in cases if same_draws and case.belief}
+    state = _offer(refitted.state, cases, ("R4",), partial(reweight, known=known), run).state
     state = _offer(state, cases, ("R5",), adjust_curves, run).state
     for case in cases:
         if case.absorbed is None:

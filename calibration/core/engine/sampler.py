@@ -3,7 +3,6 @@
 import functools
 import importlib.machinery
 import importlib.util
-import os
 import sys
 import threading
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from arro3.core import list_flatten
 from calibration.core.base import Array, Mask
 from calibration.core.engine.machine import Machine, Program, log_density, record_draw
 from calibration.core.engine.metric import Metric
+from calibration.core.mmm.compiling import cores
 
 REPORT_SECONDS = 0.25
 
@@ -73,7 +73,7 @@ def sample(
     chains = zip(machines, metric.to_sampler(starts), rng.integers(2**63, size=len(starts)), strict=True)
     nutpie, stop = _nutpie(), threading.Event()
     progress(0.0)
-    with ThreadPoolExecutor(_cores()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         try:
             futures = [pool.submit(_run_chain, nutpie, *chain, effort, stop) for chain in chains]
             while wait(futures, REPORT_SECONDS).not_done:
@@ -82,10 +82,6 @@ def sample(
             stop.set()
     positions, diverged, steps = zip(*(_results(future.result(), effort) for future in futures), strict=True)
     return Chains(metric.to_model(np.array(positions)), np.array(diverged), sum(steps))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _run_chain(nutpie: Any, machine: Machine, start: Array, seed: int, effort: Effort, stop: threading.Event) -> Any:

@@ -1,6 +1,5 @@
 """What the curves give for each draw. `values` is always `Draws.values`."""
 
-import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,14 +7,14 @@ import numpy as np
 
 from calibration.core.base import Array, Indices
 from calibration.core.mmm import curves
-from calibration.core.mmm.compiling import entry
+from calibration.core.mmm.compiling import cores, entry
 from calibration.core.mmm.curves import LENGTH, SLOTS, fill_curve, fill_lag_weights
 from calibration.core.mmm.model import AMPLITUDE, MEDIA_MULTIPLIER, Channel, Contrast, Mmm
 from calibration.core.mmm.vector_math import copy, dot
 
 Values = Mapping[str, Array]
-# Below this many curve points, starting threads costs more than they save.
-THREADED_POINTS = 20_000_000
+# With fewer curve points, starting a thread costs more than it saves.
+POINTS_PER_THREAD = 250_000
 
 
 def evaluate(model: Mmm, values: Values, contrast: Contrast) -> Array:
@@ -72,10 +71,7 @@ def channel_totals(model: Mmm, values: Values, step: float, channels: Sequence[s
         usual, more = (evaluate(model, values, total_contrast(model, name, high)).sum(axis=1) for high in (1, 1 + step))
         return np.stack([usual, more - usual])
 
-    if len(names) * model.channels[0].media.size * draws < THREADED_POINTS:
-        return np.array([totals(name) for name in names]).reshape(len(names), 2, draws)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return np.array(list(pool.map(totals, names)))
+    return np.array([totals(name) for name in names]).reshape(len(names), 2, draws)
 
 
 def in_geos(parameter: Array, geos: Indices) -> Array:
@@ -108,9 +104,18 @@ def _run(
     )
     form = curves.form_of(channel, unit_slope=bool((slots[3] == 1).all()))
     out = np.empty((draws, len(geos), periods if weights is None else 1))
-    series = (_plain(media if given is None else given) for given in (media, frequency, weights))
-    room = (np.empty(periods), np.empty(SLOTS * periods), *curves.scratch_for(form[LENGTH], periods))
-    _curves(form, slots, *series, weights is not None, out, *room)
+    series = [_plain(media if given is None else given) for given in (media, frequency, weights)]
+
+    def fill(part: slice) -> None:
+        room = (np.empty(periods), np.empty(SLOTS * periods), *curves.scratch_for(form[LENGTH], periods))
+        _curves(form, tuple(slot[part] for slot in slots), *series, weights is not None, out[part], *room)
+
+    threads = min(cores(), draws, draws * media.size // POINTS_PER_THREAD)
+    if threads < 2:
+        fill(slice(None))
+        return out
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(fill, (slice(draws * i // threads, draws * (i + 1) // threads) for i in range(threads))))
     return out
 
 

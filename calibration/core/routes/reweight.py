@@ -1,6 +1,6 @@
 """R4: reweight the draws by the cycle's tests, as far as the weights can be trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -48,23 +48,26 @@ def gate(log_weights: Array, chains: int, policy: Policy) -> Gate:
     return Gate(smoothed, bool(smoothed.pareto_k < k_limit and smoothed.ess >= policy.min_ess), text)
 
 
-def reweight(state: State, entries: Sequence[Absorbed], run: Run) -> Routed:
-    """Take in the entries. One that cannot be taken leaves no trace, so its rows stay in."""
-    routed = _reweight(state, entries, run.policy)
+def reweight(state: State, entries: Sequence[Absorbed], run: Run, known: Mapping[str, Array]) -> Routed:
+    """Take in the entries. One that cannot be taken leaves no trace, so its rows stay in.
+
+    `known` holds, by test id, the predictions that were made on these draws already.
+    """
+    routed = _reweight(state, entries, run.policy, known)
     refused = {test_id: verdict for test_id, verdict in routed.verdicts.items() if verdict.absorbed is None}
     if not any(entry.excision for entry in entries if entry.test.test_id in refused):
         return routed
-    rest = reweight(state, [entry for entry in entries if entry.test.test_id not in refused], run)
+    rest = reweight(state, [entry for entry in entries if entry.test.test_id not in refused], run, known)
     return Routed(rest.state, rest.verdicts | refused)
 
 
-def _reweight(state: State, entries: Sequence[Absorbed], policy: Policy) -> Routed:
+def _reweight(state: State, entries: Sequence[Absorbed], policy: Policy, known: Mapping[str, Array]) -> Routed:
     model, draws = state.curves()
     base, entries = _excise(state, entries, policy)
     by_id = {entry.test.test_id: entry for entry in entries}
     log_likelihoods, terms, failures = {}, {}, {}
     for test_id, entry in by_id.items():
-        theta = predict(model, draws.values, entry.test)
+        theta = known[test_id] if test_id in known else predict(model, draws.values, entry.test)
         log_likelihoods[test_id] = term_of(entry.test, policy).log_likelihood(theta)
         terms[test_id] = mix(log_likelihoods[test_id], entry.vague)
         if failure := _fails_alone(state, entry, theta, log_likelihoods[test_id], base, policy):

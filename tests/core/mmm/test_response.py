@@ -16,6 +16,7 @@ from calibration.core.mmm.model import (
     Mmm,
     Outcome,
 )
+from calibration.simulation import simulated_model
 
 GEOS, PERIODS, DRAWS, LENGTH = 3, 41, 4, 6
 LAGS = np.arange(LENGTH)
@@ -121,3 +122,11 @@ def test_zero_decay_and_zero_half_saturation_are_valid_point_estimates():
     values |= {"decay[tv]": np.zeros((DRAWS, 1)), "half_saturation[tv]": np.zeros((DRAWS, 1))}
     expected = values["beta[tv]"][:, :1] * (model.channels[0].media[0] > 0)
     np.testing.assert_allclose(response.effect_rows(model, values, "tv", 0), expected)
+
+
+def test_threads_give_the_same_totals(monkeypatch):
+    imported = simulated_model(geos=3, weeks=20, draws=52)
+    alone = response.channel_totals(imported.model, imported.draws.values, 0.01)
+    monkeypatch.setattr(response, "POINTS_PER_THREAD", 1)
+    monkeypatch.setattr(response, "cores", lambda: 7)
+    assert np.array_equal(response.channel_totals(imported.model, imported.draws.values, 0.01), alone)

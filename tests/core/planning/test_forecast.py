@@ -37,7 +37,7 @@ def test_narrowing_and_power_are_what_simulated_results_give(state):
     variances = []
     for estimate in lifts[25::50] + DESIGN.se * rng.standard_t(Policy().lift_df, 80):
         result = replace(test, arms=(replace(test.arms[0], estimate=estimate),))
-        child = reweight(state, [Absorbed(result, "R4")], Run(Policy(min_ess=50))).state
+        child = reweight(state, [Absorbed(result, "R4")], Run(Policy(min_ess=50)), {}).state
         tv = channel_figures(child, Policy())["tv"]
         variances.append((tv.roas.sd**2, tv.mroas.sd**2))
 
