@@ -27,6 +27,8 @@ PILOTS = (Effort(tune=100, draws=50, max_depth=6), Effort(tune=60, draws=100, ma
 FIRST_TRY = Effort(tune=100, draws=750, target_accept=0.83, max_depth=8)
 # Spare draws cost a small model next to nothing. Past this many curve points, they are what a refit waits for.
 LARGE_MODEL, FIRST_TRY_IF_LARGE = 5_000, replace(FIRST_TRY, draws=500)
+# On a round posterior, half of NUTS's own path costs half as much and keeps most of the tails' effective draws.
+BRISK_TRY = replace(FIRST_TRY_IF_LARGE, tune=60, max_depth=3)
 LARGEST_MODEL = 5_000_000
 SECOND_TRY = Effort(tune=400, draws=1500, target_accept=0.97)
 MONTE_CARLO_SES = 2.0
@@ -71,17 +73,20 @@ def fit_model(model: Mmm, absorbed: Sequence[Absorbed], run: Run, start: Draws |
                     density.program, points
                 )
                 density, points = around(density.read(chains.flat, density.outputs, rng))
-            effort = FIRST_TRY_IF_LARGE if size > LARGE_MODEL else FIRST_TRY
-            fit = _try(model, Runner(density, effort, rng, run.progress, "Sampling"), points, run)
-            if fit.passed:
-                return fit
+            efforts = [FIRST_TRY_IF_LARGE if size > LARGE_MODEL else FIRST_TRY]
+            if size > LARGE_MODEL and start and not density.splits and points.are_round:
+                efforts.insert(0, BRISK_TRY)
+            for tries, effort in enumerate(efforts, 1):
+                fit = _try(model, Runner(density, effort, rng, run.progress, "Sampling"), points, run)
+                if fit.passed:
+                    return replace(fit, diagnostics=fit.diagnostics | {"tries": tries})
             density, points = around(fit.draws.values)
             runner = Runner(density, SECOND_TRY, rng, run.progress, "Sampling again, with more care")
             fit = _try(model, runner, points, run)
     except (SamplingError, np.linalg.LinAlgError) as error:
         return Fit(model, Draws({}), False, f"The sampler could not run: {error}.")
-    text = f"{fit.text} This was the second, longer try."
-    return replace(fit, text=text, diagnostics=fit.diagnostics | {"tries": 2})
+    text = f"{fit.text} This was the last, longer try."
+    return replace(fit, text=text, diagnostics=fit.diagnostics | {"tries": len(efforts) + 1})
 
 
 def _try(model: Mmm, runner: Runner, points: Points, run: Run) -> Fit:
@@ -105,7 +110,7 @@ def _try(model: Mmm, runner: Runner, points: Points, run: Run) -> Fit:
 
     worst = reduce(Convergence.worst_with, assessments)
     faults = worst.faults(run.policy)
-    figures = asdict(worst) | {"draws": len(labels), "modes": len(modes), "tries": 1}
+    figures = asdict(worst) | {"draws": len(labels), "modes": len(modes)}
     shares = masses @ np.array([mode.shares for mode in modes])
     return Fit(
         model=model,

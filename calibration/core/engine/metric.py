@@ -29,6 +29,11 @@ class Metric:
     def to_sampler(self, positions: Array) -> Array:
         return self._stretched(positions / self.scale, 1 / self.stretches)
 
+    def misfit(self, positions: Array, gradients: Array) -> float:
+        """Zero if it makes the posterior a standard Normal, whose gradient is minus its position."""
+        gaps = self.to_sampler(positions) + self._stretched(gradients * self.scale, self.stretches)
+        return float(gaps.var(axis=0).mean())
+
     def _stretched(self, positions: Array, factors: Array) -> Array:
         return positions + (positions @ self.directions.T * (factors - 1)) @ self.directions
 

@@ -1,6 +1,7 @@
 """One run of the sampler on a density, started and shaped by points from near its posterior."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +19,7 @@ COLD_STARTS = 100
 COLD_SPREAD = 0.5  # in prior SDs
 # Points are no guide to a posterior that lies this many of their SDs away, or has a variance this many times smaller.
 FAR = 8.0
+ROUND_MISFIT, ROUND_DIMENSIONS = 0.1, 500
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,17 @@ class Points:
         if not finite.any():
             raise SamplingError("the log density is not finite at any starting point")
         return Points(positions[finite], gradients[finite])
+
+    @cached_property
+    def metric(self) -> Metric:
+        return estimate_metric(self.positions, self.gradients)
+
+    @property
+    def are_round(self) -> bool:
+        """Whether the posterior is so nearly Normal, and so small, that seven steps cross it."""
+        count, dimension = self.positions.shape
+        enough = count == REFERENCE_DRAWS and dimension <= ROUND_DIMENSIONS
+        return enough and self.metric.misfit(self.positions, self.gradients) < ROUND_MISFIT
 
     @property
     def are_far(self) -> bool:
@@ -65,9 +78,7 @@ class Runner:
     def run(self, program: Program, points: Points) -> Chains:
         count = len(points.positions)
         knows_shape = self.density.informed and count >= LEAST_DRAWS
-        metric = (
-            estimate_metric(points.positions, points.gradients) if knows_shape else Metric.identity(program.dimension)
-        )
+        metric = points.metric if knows_shape else Metric.identity(program.dimension)
         # Draws come chain after chain, so each new chain starts from a different old one.
         starts = points.positions[((np.arange(CHAINS) + 0.5) * count / CHAINS).astype(int)]
         return sample(program, metric, starts, self.effort, self.rng, lambda share: self.progress(self.stage, share))

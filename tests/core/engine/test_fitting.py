@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 from scipy import stats
 
+from calibration.core.engine import fitting, runs
 from calibration.core.engine.fitting import fit_model, reproduce
 from calibration.core.engine.metric import NEGLIGIBLE_STRETCH, estimate_metric
 from calibration.core.mmm.model import Adstock, Contrast, Draws
@@ -193,6 +194,25 @@ def test_a_fit_that_fails_gets_one_longer_try(parent):
     hopeless = fit_model(MODEL, (), Run(Policy(min_ess=1e6)), parent)
     assert not hopeless.passed
     assert "bulk ESS was" in hopeless.text
+
+
+def test_a_large_round_posterior_gets_short_paths_first_and_full_ones_if_they_fail(parent, monkeypatch):
+    monkeypatch.setattr(fitting, "LARGE_MODEL", 0)
+    efforts, sample = [], runs.sample
+    monkeypatch.setattr(runs, "sample", lambda *given: efforts.append(given[3]) or sample(*given))
+    assert_draws_follow(fitted(MODEL, (), parent).draws.values["beta[tv]"], line_log_posterior(MODEL))
+    assert [effort.max_depth for effort in efforts] == [3]
+    assert fit_model(MODEL, (), Run(Policy(min_ess=1e6)), parent).diagnostics["tries"] == 3
+    assert [effort.max_depth for effort in efforts[1:]] == [3, 8, 10]
+
+
+def test_only_a_normal_posterior_is_round():
+    rng = np.random.default_rng(0)
+    covariance = np.array([[4.0, 1.8], [1.8, 1.0]])
+    normal = rng.multivariate_normal([3, -1], covariance, 400)
+    assert runs.Points(normal, -(normal - [3, -1]) @ np.linalg.inv(covariance)).are_round
+    heavy = rng.standard_t(3, (400, 2))
+    assert not runs.Points(heavy, -4 * heavy / (3 + heavy**2)).are_round
 
 
 def test_a_density_that_is_nowhere_finite_is_a_failure_with_a_reason():
