@@ -18,9 +18,11 @@ from calibration.core.engine.tape import Node, Tape, log, log_gamma, square
 from calibration.core.mmm.model import NOISE_DF, NOISE_SD, Mmm, Observations
 from calibration.core.policy import Policy
 from calibration.core.state import Absorbed
+from calibration.core.threads import in_parts
 
 # An open bound, far enough to hold no mass and near enough to square.
 FAR_BOUND = 1e100
+LONG_PROGRAM = 10_000  # values
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,19 @@ class Density:
 
     def read(self, positions: Array, addresses: Mapping[str, Indices], rng: np.random.Generator) -> dict[str, Array]:
         """The values at some addresses for each position (S, D), with what was integrated out drawn afresh."""
-        machine = Machine(self.program)
         flat = np.concatenate([at.ravel() for at in addresses.values()])
         table = np.empty((len(positions), len(flat)))
-        for row, position, latent in zip(
-            table, positions, rng.standard_normal((len(table), len(self.latent))), strict=True
-        ):
-            machine.values[self.latent] = latent
-            row[:] = machine.read(position, flat)
+        latents = rng.standard_normal((len(table), len(self.latent)))
+
+        def fill(part: slice) -> None:
+            machine = Machine(self.program)
+            for row, position, latent in zip(table[part], positions[part], latents[part], strict=True):
+                machine.values[self.latent] = latent
+                row[:] = machine.read(position, flat)
+
+        # A small program is over before the lock could change hands.
+        is_long = len(self.program.initial_values) > LONG_PROGRAM
+        in_parts(fill, len(table), len(self.program.initial_values) if is_long else 0)
         columns = np.split(table, np.cumsum([at.size for at in addresses.values()])[:-1], axis=1)
         return {
             name: part.reshape(len(table), *at.shape).copy()

@@ -16,7 +16,7 @@ from arro3.core import list_flatten
 from calibration.core.base import Array, Mask
 from calibration.core.engine.machine import Machine, Program, log_density, record_draw
 from calibration.core.engine.metric import Metric
-from calibration.core.mmm.compiling import cores
+from calibration.core.threads import cores
 
 REPORT_SECONDS = 0.25
 

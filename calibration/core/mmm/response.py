@@ -1,20 +1,18 @@
 """What the curves give for each draw. `values` is always `Draws.values`."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from calibration.core.base import Array, Indices
 from calibration.core.mmm import curves
-from calibration.core.mmm.compiling import cores, entry
+from calibration.core.mmm.compiling import entry
 from calibration.core.mmm.curves import LENGTH, SLOTS, fill_curve, fill_lag_weights
 from calibration.core.mmm.model import AMPLITUDE, MEDIA_MULTIPLIER, Channel, Contrast, Mmm
 from calibration.core.mmm.vector_math import copy, dot
+from calibration.core.threads import in_parts
 
 Values = Mapping[str, Array]
-# With fewer curve points, starting a thread costs more than it saves.
-POINTS_PER_THREAD = 250_000
 
 
 def evaluate(model: Mmm, values: Values, contrast: Contrast) -> Array:
@@ -110,12 +108,7 @@ def _run(
         room = (np.empty(periods), np.empty(SLOTS * periods), *curves.scratch_for(form[LENGTH], periods))
         _curves(form, tuple(slot[part] for slot in slots), *series, weights is not None, out[part], *room)
 
-    threads = min(cores(), draws, draws * media.size // POINTS_PER_THREAD)
-    if threads < 2:
-        fill(slice(None))
-        return out
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(fill, (slice(draws * i // threads, draws * (i + 1) // threads) for i in range(threads))))
+    in_parts(fill, draws, media.size)
     return out
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from calibration.core import threads
 from calibration.core.mmm import response
 from calibration.core.mmm.model import (
     ADSTOCK_PARAMETERS,
@@ -127,6 +128,6 @@ def test_zero_decay_and_zero_half_saturation_are_valid_point_estimates():
 def test_threads_give_the_same_totals(monkeypatch):
     imported = simulated_model(geos=3, weeks=20, draws=52)
     alone = response.channel_totals(imported.model, imported.draws.values, 0.01)
-    monkeypatch.setattr(response, "POINTS_PER_THREAD", 1)
-    monkeypatch.setattr(response, "cores", lambda: 7)
+    monkeypatch.setattr(threads, "POINTS_PER_THREAD", 1)
+    monkeypatch.setattr(threads, "cores", lambda: 7)
     assert np.array_equal(response.channel_totals(imported.model, imported.draws.values, 0.01), alone)
