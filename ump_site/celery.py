@@ -23,7 +23,8 @@ app.conf.update(
     task_ignore_result=True,
     # A request must not hang on a broker that is down; the sweeper sends the message again.
     task_publish_retry=False,
-    worker_prefetch_multiplier=1,
+    # Under a limit, one lost acknowledgement stops a worker for good. A solo worker fetches nothing while it works.
+    worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,
 )
 if settings.UMP_BROKER_URL.startswith("sqla+"):
