@@ -140,8 +140,8 @@ def lift_table(model: MarketingModel, tool: str, evidence: Evidence | None = Non
         raise InputError(unknown("tool", tool, lift_tables.TOOLS))
     evidence = evidence or evidence_of(model)
     production = selectors.production_of(model)
-    fitted = storage.load_model(production.state_hash)
-    table = lift_tables.lift_table(tool, evidence.tests, evidence.left_out, production.facts, model.policy, fitted)
+    load_model = cache(lambda: storage.load_model(production.state_hash))
+    table = lift_tables.lift_table(tool, evidence.tests, evidence.left_out, production.facts, model.policy, load_model)
     used = {row["test_id"] for row in table.rows}
     waiting = _review_warnings([test for test in evidence.tests if test.test_id in used], evidence)
     return LiftTable(table.columns, table.rows, table.left_out, (*table.warnings, *waiting))

@@ -14,6 +14,8 @@ from calibration.core.record import ModelFacts
 
 Row = dict[str, object]
 
+LoadModel = Callable[[], Model]
+
 
 class LiftTable(Frozen, frozen=True):
     columns: tuple[str, ...]
@@ -41,7 +43,7 @@ def _media_per_spend(model: Model, test: Experiment, geo: str) -> float:
     raise Unusable("The channel has no spend.")
 
 
-def _pymc_rows(test: Experiment, facts: ModelFacts, policy: Policy, model: Model) -> list[Row]:
+def _pymc_rows(test: Experiment, facts: ModelFacts, policy: Policy, load_model: LoadModel) -> list[Row]:
     if len(test.channels) > 1:
         raise Unusable("It measured several channels together, and a row names one.")
     if not facts.period_days:
@@ -56,13 +58,14 @@ def _pymc_rows(test: Experiment, facts: ModelFacts, policy: Policy, model: Model
             raise Unusable("The channel has no spend.")
         step = total if facts.geos else _national(total, arm)
         place = {"geo": (arm.geos or facts.geos)[0]} if facts.geos else {}
-        rate = _media_per_spend(model, test, place.get("geo", "")) if test.channels[0] in facts.in_impressions else 1.0
+        in_impressions = test.channels[0] in facts.in_impressions
+        rate = _media_per_spend(load_model(), test, place.get("geo", "")) if in_impressions else 1.0
         figures = {"x": step.spend * rate, "delta_x": step.change * rate, "delta_y": step.lift, "sigma": step.se}
         rows.append({"channel": test.channels[0], **place} | {name: value / periods for name, value in figures.items()})
     return rows
 
 
-def _robyn_rows(test: Experiment, facts: ModelFacts, policy: Policy, model: Model) -> list[Row]:
+def _robyn_rows(test: Experiment, facts: ModelFacts, policy: Policy, load_model: LoadModel) -> list[Row]:
     rows: list[Row] = []
     for arm, total in zip(test.arms, movements(test, policy), strict=True):
         if not total.is_whole:
@@ -104,7 +107,7 @@ def _robyn_warnings(tests: list[Experiment], facts: ModelFacts, rows: list[Row])
 
 class Tool(Frozen, frozen=True):
     title: str
-    rows_of: Callable[[Experiment, ModelFacts, Policy, Model], list[Row]]
+    rows_of: Callable[[Experiment, ModelFacts, Policy, LoadModel], list[Row]]
     warnings: Callable[[list[Experiment], ModelFacts, list[Row]], Iterable[str]]
 
 
@@ -115,7 +118,12 @@ TOOLS = {
 
 
 def lift_table(
-    tool: str, tests: Iterable[Experiment], left_out: Iterable[LeftOut], facts: ModelFacts, policy: Policy, model: Model
+    tool: str,
+    tests: Iterable[Experiment],
+    left_out: Iterable[LeftOut],
+    facts: ModelFacts,
+    policy: Policy,
+    load_model: LoadModel,
 ) -> LiftTable:
     rows: list[Row] = []
     used, omitted = [], list(left_out)
@@ -123,7 +131,7 @@ def lift_table(
         try:
             if facts.channels and not set(test.channels) <= set(facts.channels):
                 raise Unusable("The model lacks its channel.")
-            rows += [row | {"test_id": test.test_id} for row in TOOLS[tool].rows_of(test, facts, policy, model)]
+            rows += [row | {"test_id": test.test_id} for row in TOOLS[tool].rows_of(test, facts, policy, load_model)]
             used.append(test)
         except Unusable as why:
             omitted.append(LeftOut(test.test_id, test.channels, str(why)))

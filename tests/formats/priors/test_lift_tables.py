@@ -20,7 +20,7 @@ def test_pymc_marketing_gets_impressions_where_its_model_reads_them(first_row, i
     model = replace(model, channels=(tv,))
     start, end = model.calendar.first_day(first_row), model.calendar.first_day(first_row + 2)
     test = one(table({"start": start, "end": end - timedelta(1), "spend": 2000, "geo_share": 1}))
-    found = lift_table("pymc", [test], [], facts_of(State(model, "B", None)), Policy(), model)
+    found = lift_table("pymc", [test], [], facts_of(State(model, "B", None)), Policy(), lambda: model)
     (row,) = found.rows
     assert (row["x"], row["delta_x"]) == (1000 * impressions_per_dollar, -1000 * impressions_per_dollar)
     assert (row["delta_y"], row["sigma"]) == (-150_000, 30_000)
